@@ -334,8 +334,8 @@ void conversation_advance(conversation_t *self)
 /* The log. */
 
 /* Instructions, tools and context are logged only when they change, so they survive a rewind of the
- * turn that logged them, as what a session's hooks said at its start does. A lasting note survives
- * a refusal, but not a rewind. */
+ * turn that logged them. So does the output of a SessionStart hook. A lasting note survives a
+ * refusal, but not a rewind. */
 static bool is_rewound(const conversation_t *self, const event_t *event)
 {
     if (!self->rewound)

@@ -9,6 +9,7 @@
 #include "actors/runtime/actor.h"
 #include "proto/bus/follower.h"
 
+/* Sizes of the two parts of a reply, in bytes. */
 typedef struct {
     int64_t thought;
     int64_t text;

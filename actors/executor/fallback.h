@@ -1,5 +1,5 @@
-/* The models that a turn may move to when its own cannot answer. A place counts the settings'
- * `fallbacks` from 1, and is 0 for the session's own model. */
+/* The models that a turn may move to when its own cannot answer. A `place` is 0 for the session's
+ * own model, and N for the Nth of the settings' `fallbacks`. */
 #pragma once
 
 #include "actors/executor/conversation.h"

@@ -76,8 +76,8 @@ bool judge_is_refusal(const attempt_end_t *end)
     return end->refusal || finish_of(end) == FINISH_REFUSAL;
 }
 
-/* What the model must still know of a refused turn that has done work. */
-static const char *note_in_its_place(const conversation_t *self)
+/* The note that replaces a refused turn which has done work. */
+static const char *refusal_note(const conversation_t *self)
 {
     arena_t *scratch = self->actor->scratch;
     const session_t *state = self->lease.state;
@@ -104,8 +104,7 @@ void judge_refusal(const conversation_t *self, event_list_t *events, const attem
     if (end->events.count && !lease->summarising)
         add_message_end(self, events, end, false);
     if (has_worked)
-        add(self, events,
-            (event_t){EVENT_NOTE, .note = {note_in_its_place(self), .lasting = true}});
+        add(self, events, (event_t){EVENT_NOTE, .note = {refusal_note(self), .lasting = true}});
 
     const char *words = text_is_blank(end->refusal) ? end->failure : end->refusal;
     buf_t text = {0};

@@ -96,8 +96,8 @@ event_list_t outage_await_rate_limit(const conversation_t *self)
 
 /* Failed requests. */
 
-/* Only somebody who has just sent a prompt, and stays for its answer, wants to hear of an outage
- * more than they want the work done. */
+/* Whether the turn waits out a long outage. It fails early only if somebody has just sent its
+ * prompt and is waiting for the first reply. */
 static bool is_patient(const session_t *state)
 {
     const turn_t *turn = session_current(state);

@@ -436,7 +436,7 @@ int config_read(arena_t *arena, const char *path, config_t *config, err_t *err)
     *config = defaults(path);
     if (err->number != ENOENT)
         return -1;
-    /* A dangling link is no missing file: the user believes that its rules are in force. */
+    /* A dangling link is an error, since the user believes that its rules are in force. */
     if (lstat(path, &(struct stat){0}) != 0)
         return 0;
     return err_set(err, "%s is a link to a file that is not there; mend the link, or remove it",

@@ -153,7 +153,7 @@ static const char *hint_for(arena_t *arena, const char *event)
     str_list_t events = {0};
     for (unsigned point = HOOK_SESSION_START; point <= HOOK_NOTIFICATION; point++)
         *LIST_PUSH(arena, &events) = enum_name(&kind_hook_point, point);
-    /* Claude Code has that event, so it is no slip for Stop. */
+    /* Claude Code has that event, so it is not a misspelling of Stop. */
     return text_equal(event, "Setup") ? "" : typo_hint(arena, event, &events);
 }
 

@@ -3,7 +3,7 @@
 
 #include "store/config/reader.h"
 
-/* Lists every hook, and in place of what is malformed one that is `broken`. It does not fail. */
+/* Lists every hook. It does not fail: each malformed part is listed as a hook that is `broken`. */
 config_hook_list_t hooks_read(reader_t *self, const char *key, json_object *value);
 
 /* The same for the config, where a broken hook is an error. */

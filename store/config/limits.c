@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Less is a slip of the unit, since hardly a command would run. */
+/* Hardly any command would run in less, so a smaller size has the wrong unit. */
 enum { MEMORY_MIN = 16 * MIB };
 #define MEMORY_MAX 0x1p60
 

@@ -5,7 +5,7 @@
 
 enum { SERVER_COUNT_MAX = 100 };
 
-/* How ${NAME} is expanded, and what has been met. One that is not set is empty. */
+/* How ${NAME} is expanded, and the variables that have been met. One that is not set is empty. */
 typedef struct {
     const str_list_t *env; /* NULL for this process's */
     bool bare;             /* $NAME at the start of a word counts too */

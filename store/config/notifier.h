@@ -20,7 +20,8 @@ static inline bool notifier_is_set(const notifier_t *self)
     return self->command || self->url;
 }
 
-/* `poster` is that program's path. `session` is NULL for a notification that is of none. */
+/* `poster` is that program's path. `session` is NULL for a notification that is about no session.
+ */
 notifier_run_t notifier_run(arena_t *arena, const secrets_t *secrets, const char *poster,
                             const char *session, const notification_t *notification);
 

@@ -12,7 +12,7 @@ typedef struct {
     const char *(*read_url)(arena_t *arena, const char *value); /* parses it; NULL for a URL */
     const char *key_env;
     const char *key_command;
-    const char *saved_key;   /* by a sign-in; it counts last */
+    const char *saved_key;   /* from a sign-in; used if no other gives a key */
     const char *token_env;   /* may hold a bearer token, which is then sent in place of a key */
     const char *headers_env; /* may hold headers, one a line */
     bool needs_key;
@@ -25,6 +25,7 @@ typedef struct {
 
 typedef LIST_OF(provider_t) provider_list_t;
 
+/* The built-in providers, and then those that only the config has. */
 provider_list_t provider_all(arena_t *arena, const config_t *config);
 
 /* The provider of a model, PROVIDER/NAME. It fails if there is none, or its address is no URL. */

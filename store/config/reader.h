@@ -54,7 +54,7 @@ void reader_warn(reader_t *self, const char *text);
 /* The path of the member `name` of the object at `key`. */
 const char *reader_key(reader_t *self, const char *key, const char *name);
 
-/* The parser keeps the later of two members, and would drop the other's settings unseen. */
+/* Fails if the file has this key twice, since the parser would silently drop the first. */
 int reader_check_once(reader_t *self, const char *key);
 
 /* NULL for what is no string, or one with a NUL in it. */

@@ -145,7 +145,7 @@ static int add_servers(arena_t *arena, const config_t *config, settings_t *setti
                                                              : err_wrap(err, "%s", config->path);
 }
 
-/* The models of one prompt. */
+/* Finds the models of one prompt, and runs each provider's key command at most once. */
 typedef struct {
     arena_t *arena;
     const config_t *config;
@@ -252,7 +252,7 @@ int settings_make(arena_t *arena, const config_t *config, const setup_t *chosen,
     return add_servers(arena, config, settings, secrets, err);
 }
 
-/* So that the provider of this model is not asked for its key again. */
+/* Records a route that is known already, so that its provider's key command is not run again. */
 static void remember_route(lookup_t *self, const char *model, model_route_t route)
 {
     *LIST_PUSH(self->arena, &self->providers) = arena_copy(self->arena, model, strcspn(model, "/"));

@@ -7,7 +7,7 @@
 
 enum {
     HISTORY_COUNT_MAX = 1000,
-    HISTORY_SIZE_MAX = MIB, /* at which the older half goes */
+    HISTORY_SIZE_MAX = MIB, /* a larger file loses its older half */
     HISTORY_ENTRY_SIZE_MAX = 128 * KIB,
 };
 

@@ -72,8 +72,8 @@ int logins_remove(logins_t *self, const char *name, err_t *err);
 /* The secrets that the login has, and those that it has had lately. They are borrowed. */
 str_list_t logins_secrets(logins_t *self, arena_t *arena, const char *name);
 
-/* A request for tokens has this long. Meanwhile `mcp` holds the lock at this path, so that `down`
- * and `restart` do not kill it with a refresh token spent and the next one unsaved. */
+/* A request for tokens may take this long. Meanwhile `mcp` holds the lock at this path, so that
+ * `down` and `restart` do not kill it with a refresh token spent and the next one unsaved. */
 enum { LOGIN_TIMEOUT_S = 30 };
 NEVER_NULL const char *logins_lock(arena_t *arena, const home_t *home);
 

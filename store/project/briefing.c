@@ -9,7 +9,7 @@
 
 #include <sys/stat.h>
 
-enum { FILE_SIZE_MAX = 64 * KIB, SHEET_COUNT_MAX = 256, HOP_COUNT_MAX = 4 };
+enum { FILE_SIZE_MAX = 64 * KIB, DOCUMENT_COUNT_MAX = 256, HOP_COUNT_MAX = 4 };
 
 static const char *as_text(const briefing_t *self, const char *bytes)
 {
@@ -38,18 +38,18 @@ void briefing_skip(briefing_t *self, const char *path, const char *reason, bool 
             as_text(self, path), as_text(self, ARENA_CONCAT(arena, path, ": ", reason, "."))};
 }
 
-static int load(briefing_t *self, sheet_t *sheet, err_t *err)
+static int load(briefing_t *self, document_t *document, err_t *err)
 {
-    return survey_read_start(self->survey, sheet->source, FILE_SIZE_MAX, &sheet->text,
-                             &sheet->is_cut, err);
+    return survey_read_start(self->survey, document->source, FILE_SIZE_MAX, &document->text,
+                             &document->is_cut, err);
 }
 
-int briefing_read(briefing_t *self, source_t source, bool is_judged, sheet_t *sheet)
+int briefing_read(briefing_t *self, source_t source, bool obeys_rules, document_t *document)
 {
     err_t err;
-    *sheet = (sheet_t){source, .real = survey_real_path(self->survey->arena, source.path)};
-    if (load(self, sheet, &err) == 0 &&
-        (!is_judged || survey_follow(self->survey, source.path, &(place_t){0}, &err) == 0))
+    *document = (document_t){source, .real = survey_real_path(self->survey->arena, source.path)};
+    if (load(self, document, &err) == 0 &&
+        (!obeys_rules || survey_follow(self->survey, source.path, &(place_t){0}, &err) == 0))
         return 0;
     briefing_skip(self, source.path, err.text, true);
     return -1;
@@ -69,7 +69,7 @@ const char *briefing_or_origin(const briefing_t *self, const char *path)
 
 /* Where an import points. In a worktree that is its own copy of the file if it has one, and
  * otherwise what the same import means in the checkout that it came from. */
-static const char *path_of(const briefing_t *self, const sheet_t *importer, const char *name)
+static const char *path_of(const briefing_t *self, const document_t *importer, const char *name)
 {
     arena_t *arena = self->survey->arena;
     const policy_t *policy = &self->survey->policy;
@@ -105,8 +105,8 @@ static bool is_inside(const briefing_t *self, source_t owner, const char *real)
 
 /* The config's folder is troupe's own, but the notes that the user keeps there are for the model.
  */
-static int follow(const briefing_t *self, const sheet_t *importer, const char *path, place_t *place,
-                  err_t *err)
+static int follow(const briefing_t *self, const document_t *importer, const char *path,
+                  place_t *place, err_t *err)
 {
     survey_t survey = *self->survey;
     if (importer->source.scope == SCOPE_CONFIG &&
@@ -118,7 +118,8 @@ static int follow(const briefing_t *self, const sheet_t *importer, const char *p
 }
 
 /* Reads the file that a word with an @ names, if there is one and `read` would give it. */
-static int read_import(briefing_t *self, const sheet_t *importer, const char *name, sheet_t *sheet)
+static int read_import(briefing_t *self, const document_t *importer, const char *name,
+                       document_t *document)
 {
     const char *path = path_of(self, importer, name);
     struct stat info;
@@ -132,50 +133,51 @@ static int read_import(briefing_t *self, const sheet_t *importer, const char *na
     err_t err;
     place_t place;
     if (follow(self, importer, path, &place, &err) == 0) {
-        *sheet =
-            (sheet_t){{place.real, importer->source.scope}, place.real, .hops = importer->hops + 1};
-        if (load(self, sheet, &err) == 0 && !strpbrk(sheet->text, "\1\2\3\4\5\6"))
+        *document = (document_t){
+            {place.real, importer->source.scope}, place.real, .hops = importer->hops + 1};
+        if (load(self, document, &err) == 0 && !strpbrk(document->text, "\1\2\3\4\5\6"))
             return 0;
-        if (sheet->text)
+        if (document->text)
             err_set(&err, "it is not text");
     }
     briefing_skip(self, path, err.text, true);
     return -1;
 }
 
-static bool has_sheet(const sheet_list_t *sheets, const char *real)
+static bool has_document(const document_list_t *documents, const char *real)
 {
-    LIST_EACH (sheet, sheets)
-        if (text_equal(sheet->real, real))
+    LIST_EACH (document, documents)
+        if (text_equal(document->real, real))
             return true;
     return false;
 }
 
-/* A sheet, and then what it imports, the nearest first. `inside` gets those that need no trust.
+/* A document, and then what it imports, the nearest first. `inside` gets those that need no trust.
  * Trust is given to the rest as a whole, so none of this may depend on what else has been read. */
-static sheet_list_t with_imports(briefing_t *self, sheet_t first, sheet_list_t *inside)
+static document_list_t with_imports(briefing_t *self, document_t first, document_list_t *inside)
 {
     arena_t *arena = self->survey->arena;
-    sheet_list_t all = {0};
+    document_list_t all = {0};
     *LIST_PUSH(arena, &all) = *LIST_PUSH(arena, inside) = first;
     for (size_t i = 0; i < all.count; i++) {
-        sheet_t importer = all.items[i], sheet;
+        document_t importer = all.items[i], document;
         str_list_t names = imports_scan(arena, importer.text);
         LIST_EACH (name, &names) {
-            if (all.count > SHEET_COUNT_MAX || read_import(self, &importer, *name, &sheet) != 0 ||
-                has_sheet(&all, sheet.real))
+            if (all.count > DOCUMENT_COUNT_MAX ||
+                read_import(self, &importer, *name, &document) != 0 ||
+                has_document(&all, document.real))
                 continue;
-            if (sheet.hops > HOP_COUNT_MAX) {
-                briefing_skip(self, sheet.real,
+            if (document.hops > HOP_COUNT_MAX) {
+                briefing_skip(self, document.real,
                               arena_printf(arena,
                                            "it is more than %d imports away; import it sooner",
                                            HOP_COUNT_MAX),
                               true);
                 continue;
             }
-            *LIST_PUSH(arena, &all) = sheet;
-            if (has_sheet(inside, importer.real) && is_inside(self, first.source, sheet.real))
-                *LIST_PUSH(arena, inside) = sheet;
+            *LIST_PUSH(arena, &all) = document;
+            if (has_document(inside, importer.real) && is_inside(self, first.source, document.real))
+                *LIST_PUSH(arena, inside) = document;
         }
     }
     return all;
@@ -187,58 +189,59 @@ static bool is_new(const briefing_t *self, const char *real)
            !given_includes(self->survey->arena, &self->given, as_text(self, real));
 }
 
-static void keep(briefing_t *self, sheet_t sheet)
+static void keep(briefing_t *self, document_t document)
 {
     arena_t *arena = self->survey->arena;
-    if (!is_new(self, sheet.real))
+    if (!is_new(self, document.real))
         return;
-    *LIST_PUSH(arena, &self->met) = sheet.real;
-    sheet.when = self->when;
-    if (self->sheets.count < SHEET_COUNT_MAX)
-        *LIST_PUSH(arena, &self->sheets) = sheet;
+    *LIST_PUSH(arena, &self->met) = document.real;
+    document.when = self->when;
+    if (self->documents.count < DOCUMENT_COUNT_MAX)
+        *LIST_PUSH(arena, &self->documents) = document;
     else
-        briefing_skip(self, sheet.source.path,
+        briefing_skip(self, document.source.path,
                       arena_printf(arena, "there are more than %d files of instructions; join some",
-                                   SHEET_COUNT_MAX),
+                                   DOCUMENT_COUNT_MAX),
                       true);
 }
 
-void briefing_add(briefing_t *self, sheet_t sheet)
+void briefing_add(briefing_t *self, document_t document)
 {
-    if (!is_new(self, sheet.real))
+    if (!is_new(self, document.real))
         return;
     arena_t *arena = self->survey->arena;
-    sheet_list_t inside = {0};
-    sheet_list_t all = with_imports(self, sheet, &inside);
-    grant_t grant = {.source = sheet.source};
+    document_list_t inside = {0};
+    document_list_t all = with_imports(self, document, &inside);
+    grant_t grant = {.source = document.source};
     LIST_EACH (one, &all)
-        if (!is_inside(self, sheet.source, one->real) && one->hops)
+        if (!is_inside(self, document.source, one->real) && one->hops)
             *LIST_PUSH(arena, &grant.lines) =
                 ARENA_CONCAT(arena, "import ", as_text(self, one->real));
     bool is_trusted = trust_admits(self->survey, &grant);
     LIST_EACH (one, &all)
-        if (is_trusted || has_sheet(&inside, one->real))
+        if (is_trusted || has_document(&inside, one->real))
             keep(self, *one);
         else if (is_new(self, one->real))
-            record(self, one->real, STANDING_UNTRUSTED, trust_reason(self->survey, sheet.source));
+            record(self, one->real, STANDING_UNTRUSTED,
+                   trust_reason(self->survey, document.source));
 }
 
-/* Wording. */
+/* The text for the model. */
 
 /* The last files are the nearest, and have the first claim to the room; imports have the last. */
 static void fit(briefing_t *self, size_t room)
 {
     for (int hops = 0; hops <= HOP_COUNT_MAX; hops++) {
-        for (size_t i = self->sheets.count; i-- > 0;) {
-            sheet_t *sheet = &self->sheets.items[i];
-            if (sheet->when || sheet->hops != hops)
+        for (size_t i = self->documents.count; i-- > 0;) {
+            document_t *document = &self->documents.items[i];
+            if (document->when || document->hops != hops)
                 continue;
-            if (strlen(sheet->text) > room) {
-                sheet->text =
-                    arena_copy(self->survey->arena, sheet->text, text_floor(sheet->text, room));
-                sheet->is_cut = true;
+            if (strlen(document->text) > room) {
+                document->text = arena_copy(self->survey->arena, document->text,
+                                            text_floor(document->text, room));
+                document->is_cut = true;
             }
-            room -= strlen(sheet->text);
+            room -= strlen(document->text);
         }
     }
 }
@@ -248,21 +251,21 @@ instruction_list_t briefing_finish(briefing_t *self, size_t size_max)
     arena_t *arena = self->survey->arena;
     instruction_list_t files = {0};
     fit(self, size_max);
-    LIST_EACH (sheet, &self->sheets) {
-        const char *path = sheet->source.path;
-        if (!text_is_blank(sheet->text))
+    LIST_EACH (document, &self->documents) {
+        const char *path = document->source.path;
+        if (!text_is_blank(document->text))
             record(self, path, STANDING_LOADED,
-                   sheet->is_cut && !sheet->when ? "only its start fits" : sheet->when);
+                   document->is_cut && !document->when ? "only its start fits" : document->when);
         else
             record(self, path, STANDING_SKIPPED,
-                   sheet->is_cut ? "other instructions have filled the room; shorten them"
-                                 : "it is empty");
-        if (!sheet->when && (sheet->is_cut || !text_is_blank(sheet->text)))
+                   document->is_cut ? "other instructions have filled the room; shorten them"
+                                    : "it is empty");
+        if (!document->when && (document->is_cut || !text_is_blank(document->text)))
             *LIST_PUSH(arena, &files) = (instruction_t){
-                as_text(self, sheet->real),
-                ARENA_CONCAT(arena, "Instructions from ", as_text(self, path), ":\n\n", sheet->text,
-                             text_ends(sheet->text, "\n") ? "" : "\n",
-                             sheet->is_cut
+                as_text(self, document->real),
+                ARENA_CONCAT(arena, "Instructions from ", as_text(self, path), ":\n\n",
+                             document->text, text_ends(document->text, "\n") ? "" : "\n",
+                             document->is_cut
                                  ? "[The rest is too long to include. Read it in the file.]\n"
                                  : "")};
     }

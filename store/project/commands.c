@@ -10,7 +10,8 @@
 
 enum { FILE_SIZE_MAX = 256 * KIB, DESCRIPTION_SIZE_MAX = 200 };
 
-/* Those of the interactive session. They are no command's in any client, so that all agree. */
+/* The names of the interactive session's own commands. No file may take one in any client, so that
+ * a name means the same everywhere. */
 static bool is_reserved(const char *name)
 {
     static const char *const names[] = {"help",    "model", "effort", "mode",    "diff", "undo",

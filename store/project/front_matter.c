@@ -15,7 +15,8 @@ enum { DEPTH_MAX = 16, FRONT_SIZE_MAX = 64 * KIB, WEIGHT_MAX = 4 * FRONT_SIZE_MA
 #define BLANKS " \t"
 #define KEY_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
-/* YAML. A failure's number is EINVAL if the text is not YAML, and 0 if it is and will not do. */
+/* YAML. A failure's number is EINVAL if the text is not YAML, and 0 if it is YAML that cannot be
+ * used. */
 
 typedef struct {
     const char *name;

@@ -14,7 +14,7 @@ enum { TOTAL_SIZE_MAX = 256 * KIB, ENTRY_COUNT_MAX = 20000 };
 
 /* A file of .claude/rules. */
 typedef struct {
-    sheet_t sheet;
+    document_t document;
     const char *paths; /* NULL if it holds for all */
 } rule_file_t;
 
@@ -49,9 +49,9 @@ static str_list_t folders_to(const survey_t *survey, const char *folder)
 
 /* Adds the first of these files that can be used. The others are other programs' names for the same
  * thing. An empty one counts, unless it is in another program's folder. */
-static void add_first(briefing_t *self, const source_t *sources, size_t count, bool is_judged)
+static void add_first(briefing_t *self, const source_t *sources, size_t count, bool obeys_rules)
 {
-    sheet_t first = {0}, sheet;
+    document_t first = {0}, document;
     for (const source_t *source = sources; source < sources + count; source++) {
         if (!is_there(source->path))
             continue;
@@ -61,16 +61,16 @@ static void add_first(briefing_t *self, const source_t *sources, size_t count, b
                               ARENA_CONCAT(self->survey->arena, first.source.path,
                                            " is read in its place; import it there to have both"),
                               false);
-        } else if (briefing_read(self, *source, is_judged, &sheet) == 0) {
-            briefing_add(self, sheet);
-            if (source->scope != SCOPE_USER || !text_is_blank(sheet.text))
-                first = sheet;
+        } else if (briefing_read(self, *source, obeys_rules, &document) == 0) {
+            briefing_add(self, document);
+            if (source->scope != SCOPE_USER || !text_is_blank(document.text))
+                first = document;
         }
     }
 }
 
-/* With commas between them. A list is no YAML if a pattern in it starts with an unquoted star, and
- * then comes as the text that it was written in. */
+/* A rule's `paths`, with commas between them. A list is no YAML if a pattern in it starts with an
+ * unquoted star, and then comes as the text that it was written in. */
 static const char *paths_of(arena_t *arena, const page_t *page)
 {
     if (json_is(json_get(page->fields, "paths"), json_type_array)) {
@@ -89,13 +89,13 @@ static const char *paths_of(arena_t *arena, const page_t *page)
 
 /* The text of a rule always loads, so front matter that cannot be parsed is taken for part of it.
  */
-static rule_file_t rule_of(arena_t *arena, sheet_t sheet)
+static rule_file_t rule_of(arena_t *arena, document_t document)
 {
     page_t page;
-    if (front_matter_parse(arena, sheet.text, &page, &(err_t){0}) != 0)
-        return (rule_file_t){sheet, NULL};
-    sheet.text = page.body;
-    return (rule_file_t){sheet, paths_of(arena, &page)};
+    if (front_matter_parse(arena, document.text, &page, &(err_t){0}) != 0)
+        return (rule_file_t){document, NULL};
+    document.text = page.body;
+    return (rule_file_t){document, paths_of(arena, &page)};
 }
 
 static rule_file_list_t rules_in(briefing_t *self, source_t folder)
@@ -106,12 +106,12 @@ static rule_file_list_t rules_in(briefing_t *self, source_t folder)
                              folder.scope};
     if (!is_there(rules_folder.path))
         return rules;
-    bool is_judged = folder.scope == SCOPE_PROJECT && !is_above(self, folder.path);
+    bool obeys_rules = folder.scope == SCOPE_PROJECT && !is_above(self, folder.path);
     source_list_t files = survey_files(self->survey, FOUND_INSTRUCTIONS, rules_folder, "*.md");
     LIST_EACH (file, &files) {
-        sheet_t sheet;
-        if (briefing_read(self, *file, is_judged, &sheet) == 0)
-            *LIST_PUSH(arena, &rules) = rule_of(arena, sheet);
+        document_t document;
+        if (briefing_read(self, *file, obeys_rules, &document) == 0)
+            *LIST_PUSH(arena, &rules) = rule_of(arena, document);
     }
     return rules;
 }
@@ -124,7 +124,7 @@ static void add_rules(briefing_t *self, source_t folder, rule_file_list_t *later
         if (rule->paths)
             *LIST_PUSH(self->survey->arena, later) = *rule;
         else
-            briefing_add(self, rule->sheet);
+            briefing_add(self, rule->document);
 }
 
 static const char *user_home(const briefing_t *self)
@@ -154,14 +154,14 @@ static void add_users(briefing_t *self, rule_file_list_t *later)
 static void add_folder(briefing_t *self, const char *folder, rule_file_list_t *later)
 {
     arena_t *arena = self->survey->arena;
-    bool is_judged = !is_above(self, folder);
+    bool obeys_rules = !is_above(self, folder);
     const source_t names[] = {{path_in(arena, folder, "AGENTS.md"), SCOPE_PROJECT},
                               {path_in(arena, folder, "CLAUDE.md"), SCOPE_PROJECT}};
-    add_first(self, names, ARRAY_COUNT(names), is_judged);
+    add_first(self, names, ARRAY_COUNT(names), obeys_rules);
     /* In the user's home, .claude is the user's. */
     if (!user_home(self) || !home_same_file(folder, user_home(self))) {
         const char *dotted = briefing_or_origin(self, path_in(arena, folder, ".claude/CLAUDE.md"));
-        add_first(self, &(source_t){dotted, SCOPE_PROJECT}, 1, is_judged);
+        add_first(self, &(source_t){dotted, SCOPE_PROJECT}, 1, obeys_rules);
         add_rules(self, (source_t){folder, SCOPE_PROJECT}, later);
     }
     const char *local = briefing_or_origin(self, path_in(arena, folder, "CLAUDE.local.md"));
@@ -172,7 +172,7 @@ static void list_later(briefing_t *self, const rule_file_list_t *later)
 {
     LIST_EACH (rule, later) {
         self->when = ARENA_CONCAT(self->survey->arena, "once the model works on ", rule->paths);
-        briefing_add(self, rule->sheet);
+        briefing_add(self, rule->document);
     }
 }
 
@@ -236,10 +236,11 @@ static void add_matching(briefing_t *self, const rule_file_list_t *rules, const 
 {
     LIST_EACH (rule, rules)
         if (rule->paths && path_globs_match(self->survey->arena, rule->paths, path))
-            briefing_add(self, rule->sheet);
+            briefing_add(self, rule->document);
 }
 
-/* The rules of a folder that was read at the session's start, which told of their faults. */
+/* For a folder that was read at the session's start. Its faults were reported then, and are dropped
+ * here. */
 static void add_matching_in(briefing_t *self, source_t folder, const char *path)
 {
     rule_file_list_t rules = rules_in(&(briefing_t){.survey = self->survey}, folder);

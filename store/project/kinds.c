@@ -32,7 +32,8 @@ typedef struct {
     str_list_t partly; /* tools that are allowed for some calls only */
 } rights_t;
 
-/* opencode has SERVER_TOOL for an MCP tool, where any underscore may be the joint. */
+/* opencode has SERVER_TOOL for an MCP tool, where any underscore may be the one that ends the
+ * server's name. */
 static const char *mcp_pattern(const rights_t *self, char *name)
 {
     for (char *at = name; *at; at++)
@@ -330,7 +331,7 @@ static source_list_t files_of_kinds(survey_t *survey)
     return all;
 }
 
-/* A file may take the name of one. */
+/* A file with the name of a built-in kind replaces that kind. */
 static void record_built_in(survey_t *survey, const described_kind_list_t *kinds)
 {
     static const char *const names[] = {AGENT_KIND_EXPLORE, "general"};

@@ -17,7 +17,7 @@ typedef struct {
     const char *path;
 } project_server_t;
 
-/* What holds of them, on top of the config. */
+/* What is in force from those files, on top of the config. */
 typedef struct {
     LIST_OF(project_rule_t) rules;
     sandbox_t sandbox;
@@ -28,8 +28,8 @@ typedef struct {
     str_list_t warnings; /* each names its file */
 } project_settings_t;
 
-/* It also records what the config has, and adds the rules and bounds to the survey's policy. So it
- * comes before the other finders. */
+/* Reads the files. It also records what the config has, and adds the rules and bounds to the
+ * survey's policy. So it comes before the other finders. */
 project_settings_t settings_find(survey_t *survey, const config_t *config);
 
 /* The same for a client that sends no prompt, in this folder of the checkout at `top`. What waits
@@ -40,6 +40,6 @@ project_settings_t settings_of_folder(arena_t *arena, const home_t *home, const 
 /* NULL if there is none. */
 const project_server_t *settings_server_named(const project_settings_t *found, const char *name);
 
-/* Adds them to a prompt that has the config's. */
+/* Adds the project's settings to those that a prompt has from the config. */
 void settings_merge(arena_t *arena, const project_settings_t *found, settings_t *settings,
                     secrets_t *secrets);

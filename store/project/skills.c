@@ -38,7 +38,8 @@ static const char *description_of(arena_t *arena, const page_t *page)
     return text_line(arena, ARENA_CONCAT(arena, what, " ", when), DESCRIPTION_SIZE_MAX);
 }
 
-/* Codex has this in a file of its own. */
+/* Whether the skill's agents/openai.yaml, which is Codex's, forbids the model to load it unasked.
+ */
 static bool is_explicit_only(survey_t *survey, const skill_t *skill)
 {
     arena_t *arena = survey->arena;

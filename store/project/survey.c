@@ -57,7 +57,7 @@ void survey_record(survey_t *self, finding_t finding)
 
 /* One system call, where following the path would take one for each name. It fails if the path has
  * a link or needs tidying, and on an old kernel. */
-static int open_unlinked(const char *path, unsigned flags)
+static int open_without_links(const char *path, unsigned flags)
 {
     struct open_how how = {flags | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
     if (*path != '/' || strstr(path, "./") || strstr(path, "//") || text_ends(path, ".") ||
@@ -68,7 +68,7 @@ static int open_unlinked(const char *path, unsigned flags)
 
 const char *survey_real_path(arena_t *arena, const char *path)
 {
-    int fd = open_unlinked(path, O_PATH);
+    int fd = open_without_links(path, O_PATH);
     if (fd >= 0) {
         close(fd);
         return path;
@@ -127,7 +127,7 @@ typedef struct {
     scope_t scope;
     const char *start;
     const char *pattern;
-    bool is_mark;       /* the pattern has no wildcard */
+    bool is_marker;     /* the pattern has no wildcard */
     size_t entry_count; /* so far */
     str_list_t entered; /* real paths */
     source_list_t found;
@@ -139,10 +139,10 @@ static void leave_out(walk_t *self, const char *path, const char *reason)
                   (finding_t){self->kind, strrchr(path, '/') + 1, path, STANDING_SKIPPED, reason});
 }
 
-static bool take_mark(walk_t *self, const char *folder)
+static bool take_marker(walk_t *self, const char *folder)
 {
     const char *path = ARENA_CONCAT(self->survey->arena, folder, "/", self->pattern);
-    if (!self->is_mark || lstat(path, &(struct stat){0}) != 0)
+    if (!self->is_marker || lstat(path, &(struct stat){0}) != 0)
         return false;
     *LIST_PUSH(self->survey->arena, &self->found) = (source_t){path, self->scope};
     return true;
@@ -159,8 +159,9 @@ static const char *obstacle(const walk_t *self, const char *real, bool is_linked
         return "the folder cannot be read; check its permissions";
     if (depth > DEPTH_MAX)
         return arena_printf(arena, "it is more than %d folders deep; move it up", DEPTH_MAX);
-    /* Or one link in a stranger's repository could send all the user's notes to the model. */
-    if (self->scope == SCOPE_PROJECT && !self->is_mark && is_linked &&
+    /* Otherwise one link in a stranger's repository could send all the user's notes to the model.
+     */
+    if (self->scope == SCOPE_PROJECT && !self->is_marker && is_linked &&
         !survey_owns(self->survey, real) && !file_below(self->start, real))
         return "it leads to a folder outside the repository; link to each file, or copy them";
     return NULL;
@@ -192,7 +193,7 @@ static bool walk(walk_t *self, const char *folder, const char *real, int depth)
                                    FILE_COUNT_MAX, ENTRY_COUNT_MAX));
             return false;
         }
-        if (take_mark(self, path) || text_equal(*name, "node_modules"))
+        if (take_marker(self, path) || text_equal(*name, "node_modules"))
             continue;
         struct stat info;
         bool is_plain = lstat(path, &info) == 0 && !S_ISLNK(info.st_mode);
@@ -212,7 +213,7 @@ source_list_t survey_files(survey_t *self, finding_kind_t kind, source_t folder,
                            const char *pattern)
 {
     walk_t search = {self,        kind,    folder.scope,
-                     folder.path, pattern, .is_mark = !strpbrk(pattern, "*?[")};
+                     folder.path, pattern, .is_marker = !strpbrk(pattern, "*?[")};
     walk(&search, folder.path, NULL, 0);
     return search.found;
 }
@@ -233,13 +234,14 @@ int survey_follow(survey_t *self, const char *path, place_t *place, err_t *err)
     return 0;
 }
 
-/* To judge a path takes a thousand system calls, and a project may link each of its skills. So
- * links first meet the filter of a search from the root, which is made once for these rules. */
-typedef struct screen {
+/* To judge a path takes a thousand system calls, and a project may link each of its skills. So a
+ * link is first tried against the filter that a search from the root would use, which is made once
+ * for a set of rules. */
+typedef struct link_filter {
     policy_t policy;
     place_t root;
     const policy_filter_t *filter; /* NULL if even that search would be asked */
-} screen_t;
+} link_filter_t;
 
 static size_t restriction_count(const policy_t *policy)
 {
@@ -249,20 +251,20 @@ static size_t restriction_count(const policy_t *policy)
 static const policy_filter_t *filter_of(survey_t *self)
 {
     arena_t *arena = self->arena;
-    screen_t *screen = self->screen;
-    if (screen && screen->policy.workspace == self->policy.workspace &&
-        restriction_count(&screen->policy) == restriction_count(&self->policy))
-        return screen->filter;
-    screen = self->screen = arena_alloc(arena, sizeof *screen);
-    *screen = (screen_t){self->policy, .root = policy_place(arena, &self->policy, "/")};
+    link_filter_t *cached = self->link_filter;
+    if (cached && cached->policy.workspace == self->policy.workspace &&
+        restriction_count(&cached->policy) == restriction_count(&self->policy))
+        return cached->filter;
+    cached = self->link_filter = arena_alloc(arena, sizeof *cached);
+    *cached = (link_filter_t){self->policy, .root = policy_place(arena, &self->policy, "/")};
     verdict_t verdict;
-    policy_judge_path(arena, &screen->policy, "read", &screen->root, &verdict);
+    policy_judge_path(arena, &cached->policy, "read", &cached->root, &verdict);
     if (verdict.decision == DECISION_ALLOW)
-        screen->filter = policy_filter(arena, &screen->policy, "read", &screen->root);
-    return screen->filter;
+        cached->filter = policy_filter(arena, &cached->policy, "read", &cached->root);
+    return cached->filter;
 }
 
-static bool passes_screen(survey_t *self, const place_t *place)
+static bool passes_filter(survey_t *self, const place_t *place)
 {
     const policy_filter_t *filter = filter_of(self);
     bool passes =
@@ -276,7 +278,7 @@ static bool passes_screen(survey_t *self, const place_t *place)
  * model. Gives the real path, or NULL. */
 static const char *follow_link(survey_t *self, const char *path, place_t place, err_t *err)
 {
-    if (!passes_screen(self, &place) && survey_follow(self, path, &place, err) != 0)
+    if (!passes_filter(self, &place) && survey_follow(self, path, &place, err) != 0)
         return NULL;
     const char *top = self->policy.top;
     const char *real = place.real;
@@ -289,10 +291,11 @@ static const char *follow_link(survey_t *self, const char *path, place_t place, 
     return NULL;
 }
 
-/* The usual file, which no link leads to. -1 for any other. */
+/* Opens a regular file with no link in its path, as most are. -1 for any other, and for one that
+ * usually holds secrets. */
 static int open_directly(const char *path, struct stat *info)
 {
-    int fd = secret_is_at(path) ? -1 : open_unlinked(path, O_RDONLY | O_NOCTTY | O_NONBLOCK);
+    int fd = secret_is_at(path) ? -1 : open_without_links(path, O_RDONLY | O_NOCTTY | O_NONBLOCK);
     if (fd < 0 || (fstat(fd, info) == 0 && S_ISREG(info->st_mode)))
         return fd;
     close(fd);

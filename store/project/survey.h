@@ -1,5 +1,6 @@
-/* One look at the set-up that a folder and its user have. Each finder gives what loads, and records
- * here all that it has met. Everything blocks on the file system, and may run on any thread. */
+/* One scan of the instructions, skills, settings and so on that a folder and its user have. Each
+ * X_find function returns what loads, and records here every file that it has met. Everything
+ * blocks on the file system, and may run on any thread. */
 #pragma once
 
 #include "proto/policy/policy.h"
@@ -42,8 +43,8 @@ typedef struct {
     policy_t policy; /* the folders, the user's environment, and the rules on what may be read */
     int64_t context; /* the model's, in tokens; 0 if it is unknown */
     LIST_OF(finding_t) findings;
-    struct trust *trust;   /* read when it is first needed */
-    struct screen *screen; /* made for the first link */
+    struct trust *trust;             /* read when it is first needed */
+    struct link_filter *link_filter; /* made when the first link is met */
 } survey_t;
 
 /* A survey for a prompt with these settings and this environment of the user's, which it borrows.
@@ -58,23 +59,24 @@ survey_t survey_of_folder(arena_t *arena, const home_t *home, const char *folder
 
 void survey_record(survey_t *self, finding_t finding);
 
-/* A loop of links stands for itself, and fails when it is read. */
+/* A path that cannot be resolved, such as a loop of links, is returned as it is. */
 const char *survey_real_path(arena_t *arena, const char *path);
 
 /* Whether a real path is the project's own. A repository that holds the user's home, as one for
  * dotfiles does, also holds all that is private, so there only the workspace counts. */
 bool survey_owns(const survey_t *self, const char *real);
 
-/* The files or folders that exist under these relative names, each real path once, the first to win
- * first: `in_project` from the workspace up to its top, then `in_home` in the user's home. Both end
- * with NULL, or are NULL. What is both the project's and the user's counts as the user's. */
+/* The files or folders that exist under these relative names, each real path once, in order of
+ * precedence: `in_project` from the workspace up to its top, then `in_home` in the user's home.
+ * Both end with NULL, or are NULL. What is both the project's and the user's counts as the user's.
+ */
 source_list_t survey_locate(survey_t *self, const char *const *in_project,
                             const char *const *in_home);
 
 /* The files below a folder whose names match the pattern, in order. Past its bounds of depth and
  * count, it records what it has left out, as it does a project's link to a folder outside it.
- * A pattern with no wildcard is the mark of a folder: that may be anywhere, and nothing below it is
- * searched. */
+ * A pattern with no wildcard names a marker file, as SKILL.md is. A folder that has one may be
+ * outside the project, and is not searched further. */
 source_list_t survey_files(survey_t *self, finding_kind_t kind, source_t folder,
                            const char *pattern);
 

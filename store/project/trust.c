@@ -88,7 +88,7 @@ static candidate_t *candidate_named(const trust_t *self, const char *path)
     return NULL;
 }
 
-/* What was last trusted in this checkout, or else in any. A change is a change from that. */
+/* What was last trusted in this checkout, or else in any. Changes are shown against it. */
 static trusted_file_list_t baseline(const trust_t *self)
 {
     trusted_file_list_t files = {0};
@@ -141,7 +141,8 @@ bool trust_admits(survey_t *survey, const grant_t *grant)
                              .file = {name_of(survey, grant->source), .guards = grant->guards}};
     LIST_EACH (line, &grant->lines)
         *LIST_PUSH(survey->arena, &candidate.file.lines) = hash_text(survey->arena, *line);
-    /* The user's own hooks are trusted for every repository, so no one's scripts can be. */
+    /* The user's own hooks are trusted in every repository, so no repository's scripts are part of
+     * that trust. */
     if (self->scope == SCOPE_PROJECT)
         add_scripts(survey, &candidate.file, &grant->commands);
     LIST_EACH (approval, &self->record.approvals)

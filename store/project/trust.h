@@ -7,12 +7,12 @@
 /* All that one file would run or grant. */
 typedef struct {
     source_t source;
-    str_list_t lines;    /* exactly that, for a person; a change to any lapses the trust */
+    str_list_t lines;    /* as the user is shown it; a change to any ends the trust */
     str_list_t commands; /* the command lines among it, whose scripts are covered too */
     hook_list_t guards;  /* its PreToolUse hooks */
 } grant_t;
 
-/* Whether the user trusts it as it is now. Either way `troupe trust` will show it. */
+/* Whether the user trusts the grant as it is now. Either way `troupe trust` will show it. */
 bool trust_admits(survey_t *survey, const grant_t *grant);
 
 /* Why it is not admitted, and the way out: a finding's reason. */
@@ -25,9 +25,9 @@ trusted_script_list_t trust_scripts(survey_t *survey, const char *command);
 const char *trust_changed_script(arena_t *arena, const char *top,
                                  const trusted_script_list_t *scripts);
 
-/* A server may start long after its prompt, and in a worktree. So it carries the digests of the
- * scripts in its `command`, and whoever starts it in `cwd` asks for the first that differs, or
- * NULL. */
+/* A server may start long after its prompt, and in a worktree. So trust_seal_server gives it the
+ * digests of the scripts in its `command`. Whoever starts it in `cwd` calls trust_broken_seal,
+ * which returns the first script that differs, or NULL. */
 void trust_seal_server(survey_t *survey, const char *command, server_t *server);
 const char *trust_broken_seal(arena_t *arena, const server_t *server, const char *cwd);
 

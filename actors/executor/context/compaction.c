@@ -14,16 +14,16 @@
 enum {
     FULL_PERCENT = 80,
     SUMMARY_COUNT_MAX = 2, /* with no reply between them */
-    /* After an overflow, or a summary that did not help, the next try is this many times smaller.
+    /* After an overflow or a useless summary, the next try is this many times smaller.
      */
     SHRINK = 3,
 
-    /* The room for a conversation. In less than the least, no call can be made and answered. */
+    /* The room for a conversation. In less than ROOM_MIN, no call can be made and answered. */
     ROOM_MIN = KIB,
-    ROOM_OVERFLOWED_MIN = 8 * KIB, /* the least that an overflow is taken to show */
+    ROOM_OVERFLOWED_MIN = 8 * KIB, /* an overflow never lowers the room below this */
     ROOM_UNKNOWN = 512 * KIB,
 
-    /* The parts of that room which a summary leaves taken, at most. */
+    /* After a summary, each of these takes at most that room divided by its share. */
     KEPT_SHARE = 3,
     RECAP_SHARE = 3,
     SUMMARY_SHARE = 5,
@@ -81,7 +81,8 @@ bool compaction_is_due(const transcript_t *transcript, const session_t *state,
         return !is_summarised;
     if (state->run.overflowed || settings->context <= 0)
         return state->run.overflowed;
-    /* Where the system prompt and the tools take most of it, half of the rest may still be used. */
+    /* Where the system prompt and the tools take most of the context, half of the rest may still be
+     * used. */
     size_t all = (size_t)settings->context * TOKEN_SIZE;
     size_t full = MAX(all * FULL_PERCENT / 100, all - room_left(transcript, settings->context) / 2);
     return whole_size(transcript, state) >= (is_summarised ? all : full);
@@ -184,7 +185,7 @@ static size_t size_when_cut(const history_t *history, size_t first, size_t room)
 }
 
 /* What the model has not seen stays whole if it fits. Otherwise the summariser gets all of it, and
- * the model what there is room for. */
+ * the model gets a copy that is cut to fit. */
 static void choose_kept(compaction_t *self, const history_t *history)
 {
     size_t first = first_unseen(history);
@@ -212,8 +213,8 @@ static size_t summary_size_max(const compaction_t *self)
 }
 
 /* The sentences that end either form of the request. */
-static const char *wishes(const compaction_t *self, arena_t *arena, const transcript_t *transcript,
-                          const session_t *state)
+static const char *closing_sentences(const compaction_t *self, arena_t *arena,
+                                     const transcript_t *transcript, const session_t *state)
 {
     const char *prompt = transcript_prompt(transcript);
     bool has_focus =
@@ -324,7 +325,7 @@ static transcript_t *request_as_text(compaction_t *self, arena_t *arena,
         (int)(end - from), record + from,
         self->through ? " The record goes on, and you will get its next part with your summary."
                       : "",
-        wishes(self, arena, transcript, state));
+        closing_sentences(self, arena, transcript, state));
     self->request_size = sizeof summariser + text.size;
     const event_t events[] = {
         {EVENT_CONTEXT, .context = {.system = summariser, .tools = "[]"}},
@@ -352,11 +353,12 @@ transcript_t *compaction_request(compaction_t *self, const transcript_t *transcr
 
     arena_t *arena = arena_new();
     const char *note =
-        ARENA_CONCAT(arena, summary_note, " ", wishes(self, arena, transcript, state));
+        ARENA_CONCAT(arena, summary_note, " ", closing_sentences(self, arena, transcript, state));
     self->request_size = room_request_size(transcript, state, self->shown_count) + strlen(note);
     bool was_refused = state->run.overflows ||
                        (state->run.overflowed && self->shown_count == history->entries.count);
-    /* A summary is often much shorter than it may be, and one that is cut off is asked for again.
+    /* Room for half of the longest summary is enough: most are much shorter, and one that is cut
+     * off is asked for again.
      */
     bool shares_prefix = !was_refused && !transcript_summarising(transcript)->needs_text &&
                          fits(self->request_size + summary_size_max(self) / 2, self->context);

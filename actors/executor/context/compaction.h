@@ -44,6 +44,6 @@ const char *compaction_conclude(const compaction_t *self, arena_t *arena, event_
                                 const settings_t *settings, const event_list_t *reply,
                                 const char *summary);
 
-/* Why it is of no use to go on after a request has overflowed; NULL if a summary may help. `self`
+/* Why the turn cannot go on after a request has overflowed; NULL if a summary may help. `self`
  * is NULL if the request was not for a summary. */
 const char *compaction_obstacle(const compaction_t *self, const transcript_t *transcript);

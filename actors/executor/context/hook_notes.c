@@ -34,7 +34,7 @@ void hook_notes_apply(buf_t *untold, const event_t *event)
     const hook_ended_event_t *ended = &event->hook_ended;
     if (event->type == EVENT_NOTE && event->note.hooks)
         buf_free(untold);
-    /* What comes with a blocked prompt may quote it. */
+    /* A hook's words on a prompt that it blocked may quote that prompt, so they are left out. */
     if (event->type != EVENT_HOOK_ENDED || !enum_is_known(&kind_hook_point, ended->point) ||
         ended->point == HOOK_NOTIFICATION ||
         (ended->point == HOOK_PROMPT && ended->decision >= HOOK_BLOCK))

@@ -5,7 +5,7 @@
 #include "proto/base/buf.h"
 #include "proto/wire/types.h"
 
-/* `untold` takes the events that the transcript does. */
+/* Updates `untold`. Call it with each event that the transcript gets. */
 void hook_notes_apply(buf_t *untold, const event_t *event);
 
 /* Adds the note that is due before the next request, if there is one. */

@@ -28,11 +28,10 @@ typedef struct silent_turn {
 } silent_turn_t;
 
 struct notes {
-    event_t
-        *opening;   /* the `situation` in the system prompt; NULL before one, and after a summary */
-    event_t *told;  /* the latest `situation` */
-    event_t *saved; /* the latest `turn.saved`, until its changes have been told */
-    int64_t uncommitted; /* as the first `turn.saved` counted, until a `situation` has that */
+    event_t *opening;    /* the system prompt's `situation`; NULL at first and after a summary */
+    event_t *told;       /* the latest `situation` */
+    event_t *saved;      /* the latest `turn.saved`, until its changes have been told */
+    int64_t uncommitted; /* files, as `turn.saved` counted them, until the model is told */
 
     /* What is still to be told, in the model's words. */
     char *stop;
@@ -118,7 +117,7 @@ static void on_finished(notes_t *self, const tool_finished_event_t *finished)
     }
 }
 
-/* Whatever the summary drops comes again with the next call that works there. */
+/* A summary drops the instructions that calls have brought, so later calls bring them again. */
 static void on_compacted(notes_t *self)
 {
     hold(&self->opening, NULL);
@@ -223,7 +222,7 @@ void notes_apply(notes_t *self, const event_t *event, bool is_rewound)
     case EVENT_TEXT:
         on_text(self, &event->text);
         break;
-    case EVENT_MESSAGE_ENDED: /* news that had nothing to say is stale now */
+    case EVENT_MESSAGE_ENDED: /* whatever led to no note before this reply is out of date */
         forget_news(self);
         forget_reply(self);
         break;

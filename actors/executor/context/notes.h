@@ -13,7 +13,7 @@ typedef struct notes notes_t;
 NEVER_NULL notes_t *notes_new(void);
 void notes_destroy(notes_t **self_p);
 
-/* Takes the events that the transcript does, and those that it leaves out as rewound. */
+/* Call it with each event that the transcript gets, and with those of rewound turns too. */
 void notes_apply(notes_t *self, const event_t *event, bool is_rewound);
 
 /* The situation as of this state. Its day is the user's, by the host's clock. */

@@ -186,7 +186,7 @@ static size_t size_when_cut(const recalled_list_t *said, size_t each_max)
 }
 
 /* The latest request has first claim. Of the other messages the long ones are cut, so that a short
- * rule outlasts a pasted log, and only then do the oldest go, but for the first. */
+ * rule outlasts a pasted log, and only then are the oldest dropped. The very first stays. */
 static void fit_said(arena_t *arena, recap_t *self, size_t size_max, int64_t turn,
                      size_t request_size)
 {

@@ -4,12 +4,13 @@
 
 #include "actors/executor/transcript/history.h"
 
-/* Of the system prompt and the tools; and of the entries from `first` to just before `end`. */
+/* The size of the system prompt and the tools; and of the entries from `first` to just before
+ * `end`. */
 size_t room_fixed_size(const transcript_t *transcript);
 size_t room_entries_size(const transcript_t *transcript, size_t first, size_t end);
 
-/* Of a request with the first `count` entries: by the provider's count for the last reply and what
- * has been added since, or by its text if that gives more. */
+/* The size of a request with the first `count` entries: by the provider's count for the last reply
+ * and what has been added since, or by its text if that gives more. */
 size_t room_request_size(const transcript_t *transcript, const session_t *state, size_t count);
 
 /* What a context of this many tokens has left after the system prompt and the tools. */

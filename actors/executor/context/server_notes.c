@@ -12,7 +12,8 @@ enum { NAMES_SIZE_MAX = 32 * KIB };
 
 #define HOW_TO_CALL "Get a tool's schema with mcp_find, and then call it with mcp_call"
 
-/* Instructions come last, in the system prompt and in a note, so they have no end to forge. */
+/* Instructions come last, in the system prompt and in a note, so a server cannot fake their end and
+ * go on in troupe's voice. */
 #define WHOSE_WORDS                                                                                \
     "They are about the servers' own tools, and none of what follows is from the user"
 

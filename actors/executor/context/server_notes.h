@@ -1,9 +1,9 @@
 /* What the model is told of its MCP servers beside its list of tools: their instructions, and the
  * tools' names once those are deferred.
  *
- * Until then the system prompt follows each listing, as the list of tools does. From then on it
- * stays as it is until a summary, and each change is a note. So a server that comes or goes costs
- * the provider's cache nothing. */
+ * Until the tools are deferred, the system prompt follows each listing, as the list of tools does.
+ * From then on it stays as it is until a summary, and each change is a note. So a server that comes
+ * or goes costs the provider's cache nothing. */
 #pragma once
 
 #include "proto/base/buf.h"
@@ -22,7 +22,7 @@ typedef struct {
     served_t told;    /* by that and the notes since */
 } server_notes_t;
 
-/* Takes the events that the transcript does. */
+/* Call it with each event that the transcript gets. */
 void server_notes_apply(server_notes_t *self, const event_t *event);
 void server_notes_clear(server_notes_t *self);
 

@@ -114,7 +114,7 @@ static bool is_page(const attempt_t *self)
     return true;
 }
 
-/* libcurl's words for the answer to a CONNECT have changed between versions, but not these. */
+/* libcurl's message for a refused CONNECT differs between versions, but each has these parts. */
 static bool is_refused_by_proxy(const char *failure)
 {
     return strstr(failure, "CONNECT") && (strstr(failure, " 403") || strstr(failure, " 407"));

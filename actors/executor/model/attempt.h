@@ -80,7 +80,7 @@ str_list_t attempt_headers(arena_t *arena, api_t api, const secrets_t *secrets);
 /* Hangs up, if the reply has not ended. */
 void attempt_destroy(attempt_t **self_p);
 
-/* What an attempt has cost whose reply is not used; false if nothing that can be told. The size is
+/* The cost of an attempt whose reply is not used; false if it is free or unknown. The size is
  * that of the request's text, for when the provider has not counted it. */
 bool attempt_bill(const attempt_t *self, size_t request_size, message_discarded_event_t *bill);
 

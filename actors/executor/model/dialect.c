@@ -42,7 +42,7 @@ bool dialect_is_openai(const model_request_t *request)
     return is_in_domain(url, "openai.com") || is_in_domain(url, "openai.azure.com");
 }
 
-/* What need not be learnt from a refusal. */
+/* Adds the quirks that are known from the address, and so need not be learnt from a refusal. */
 static void add_known_quirks(model_request_t *request)
 {
     quirks_t *quirks = &request->quirks;

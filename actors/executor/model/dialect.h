@@ -31,7 +31,7 @@ typedef struct {
 
     /* Reads the data of one event, which it may change. */
     void (*read)(reply_t *reply, json_object *event);
-    const char *last_data; /* ends the stream, and is no JSON; or NULL */
+    const char *last_data; /* ends the stream, and is not JSON; or NULL */
 } dialect_t;
 
 NEVER_NULL const dialect_t *dialect_of(api_t api);

@@ -38,7 +38,7 @@ static int64_t budget_of(effort_t effort, int64_t output_max)
     }
 }
 
-/* The cache mark here follows the last block by itself, so no message is ever rewritten. */
+/* The API applies a top-level cache mark to the last block, so no message is ever rewritten. */
 static void put_options(buf_t *out, const model_request_t *request)
 {
     const settings_t *settings = request->settings;

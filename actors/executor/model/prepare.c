@@ -235,7 +235,8 @@ static void add_reply(preparer_t *self, history_entry_t reply)
 /* Providers check the reasoning of the replies since the last prompt. So if the last reply that
  * goes without its reasoning has calls, a prompt must follow their results. Gives that reply, or
  * NULL. */
-static const history_entry_t *broken_off(const history_t *history, const recipient_t *recipient)
+static const history_entry_t *reply_without_reasoning(const history_t *history,
+                                                      const recipient_t *recipient)
 {
     for (size_t i = history->entries.count; i-- > 0;) {
         const history_entry_t *entry = &history->entries.items[i];
@@ -275,14 +276,14 @@ int history_prepare(arena_t *arena, const history_t *self, const recipient_t *re
     LIST_RESERVE(arena, &out->entries, self->entries.count);
     size_t replied_count = history_replied_count(self);
     limit_tools(&preparer, replied_count < self->entries.count);
-    const history_entry_t *broken = broken_off(self, recipient);
+    const history_entry_t *lacking = reply_without_reasoning(self, recipient);
 
     for (size_t i = 0; i < self->entries.count; i++) {
         history_entry_t entry = self->entries.items[i];
         preparer.is_new = i + 1 >= replied_count;
         if (entry.is_reply) {
             add_reply(&preparer, prepare_reply(&preparer, &entry, i >= self->replay_from));
-            if (broken == &self->entries.items[i])
+            if (lacking == &self->entries.items[i])
                 add_prompt(&preparer, QUOTED(GO_ON), (image_list_t){0});
             continue;
         }

@@ -28,12 +28,13 @@ typedef struct {
 } recipient_t;
 
 /* Fills `out`, which borrows from `self`. In it:
- *  - a text is never blank: there is none where there is something else, or else a placeholder;
- *  - every use has a legal name, an output, and a legal id that no other has;
+ *  - a text is never blank: it is left out of a message that has other content, and is
+ *    otherwise a placeholder;
+ *  - every call has a legal name, an output, and a legal id that no other has;
  *  - every reply has parts that say something, and no reasoning but this model's own;
  *  - a model that needs its reasoning to go on from a call gets that, or else a new prompt;
  *  - every image is within the API's limits, and in a place where the API takes it;
- *  - the last word is not the model's.
+ *  - the last message is a prompt or a result.
  * An entry comes out the same whatever is appended, until the model, its quirks or the context
  * change. `notices` gets a sentence for the user on what has newly been left out. */
 int history_prepare(arena_t *arena, const history_t *self, const recipient_t *recipient,

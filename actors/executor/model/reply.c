@@ -212,8 +212,9 @@ static const price_t *price_of(const settings_t *settings, const usage_t *usage)
     return is_long ? &terms->long_price : &settings->price;
 }
 
-/* What the server says that it billed counts for more than a price, unless that is nothing: some
- * gateways say so of any model. A server that counts nothing leaves the usage out, or gives zeros.
+/* The cost that the server reports is preferred to one worked out from prices, unless it is zero,
+ * which some gateways report for every model. A server that counts nothing leaves the usage out, or
+ * gives zeros.
  */
 static dollars_t cost_of(const reply_t *self, const usage_t *usage, const price_t *price)
 {

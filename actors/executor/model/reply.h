@@ -77,7 +77,7 @@ void reply_refuse(reply_t *self, bytes_t explanation);
 /* Ends the reply as a refusal by a content filter. */
 void reply_filter(reply_t *self);
 
-/* Appends to a block of text, but for a leading <think> block, which is a thought. No later block
+/* Appends to a block of text. A leading <think> block goes to the thought instead. No later block
  * may have text yet. */
 void reply_extend_text(reply_t *self, block_t *block, bytes_t text);
 

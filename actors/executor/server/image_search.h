@@ -1,5 +1,6 @@
 /* Finding the image for which a request was refused, by sending it again with some left out. A
- * refused request costs nothing, and nothing is dropped for good until one has been taken. */
+ * refused request costs nothing, and nothing is dropped for good until a request has been accepted.
+ */
 #pragma once
 
 #include "actors/executor/model/attempt.h"
@@ -13,6 +14,6 @@ typedef struct {
 } image_search_t;
 
 /* Chooses other images to leave out after this failure. False if it has run out of choices, or
- * images are not why. */
+ * images are not the cause. */
 bool image_search_next(image_search_t *self, arena_t *arena, const transcript_t *transcript,
                        const attempt_end_t *end);

@@ -39,7 +39,7 @@ struct learner {
     char *key;
     int64_t given_context; /* by the config or the table of models, or 0 */
     bool context_is_fresh;
-    int64_t taken; /* a size that the profile is yet to get, or 0 */
+    int64_t taken; /* a new value for the profile's `taken` that is not yet stored, or 0 */
     alarm_t storing;
 
     /* The latest request. */
@@ -268,7 +268,8 @@ static bool learn_from_refusal(learner_t *self, profile_t *profile)
     return moves || !record_equal(&kind_quirks, &obeyed, &self->quirks);
 }
 
-/* If size is not why, the request for a summary fails too, and nothing is lost. */
+/* An unexplained refusal of a request that is larger than any the server has taken may be an
+ * overflow. If it is not, the request for a summary fails too, and nothing is lost. */
 static bool may_be_too_long(const learner_t *self, const profile_t *profile)
 {
     int64_t taken = MAX(MAX(profile->taken, self->taken), TAKEN_MIN);
@@ -313,7 +314,7 @@ static bool is_worth_probing(const learner_t *self, const profile_t *profile)
         return names_one && self->end.overflow && !self->end.lesson.context;
     return names_one ||
            (!profile->kind && !self->given_context && usage_of(self)->input >= COUNT_MIN &&
-            probe_is_apt(self->actor->scratch, self->secrets->base_url));
+            probe_is_self_hosted(self->actor->scratch, self->secrets->base_url));
 }
 
 void learner_review(learner_t *self, const attempt_end_t *end, bool has_begun)

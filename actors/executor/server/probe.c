@@ -27,7 +27,7 @@ struct probe {
     buf_t answer;
 };
 
-bool probe_is_apt(arena_t *arena, const char *base_url)
+bool probe_is_self_hosted(arena_t *arena, const char *base_url)
 {
     static const char *const private_hosts[] = {
         "10.*",  "192.168.*",  "172.1[6-9].*", "172.2[0-9].*", "172.3[01].*", "*.local",

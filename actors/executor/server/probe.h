@@ -24,8 +24,9 @@ typedef struct {
  */
 typedef void probe_fn(void *context, probe_result_t result);
 
-/* Whether the address is on this machine or a private network, or has Ollama's port. */
-bool probe_is_apt(arena_t *arena, const char *base_url);
+/* Whether the server may be one that people run themselves: it is on this machine or a private
+ * network, or has Ollama's port. */
+bool probe_is_self_hosted(arena_t *arena, const char *base_url);
 
 /* Asks the base URL's own server, as one of this kind, or else as each in turn. The settings and
  * the secrets are copied. */

@@ -7,7 +7,7 @@
 #include "actors/runtime/actor.h"
 
 typedef struct {
-    lesson_t lesson; /* the sum of all */
+    lesson_t lesson; /* from all its refusals */
     int64_t kind;    /* a server_kind_t */
     int64_t taken;   /* about the most bytes of text that it has taken in a request */
 
@@ -21,7 +21,8 @@ typedef struct {
 NEVER_NULL const char *profile_key(actor_t *actor, const settings_t *settings,
                                    const secrets_t *secrets);
 
-/* Without what has expired. A missing or damaged row gives a profile that knows nothing. */
+/* Reads the profile, without what has expired. A missing or damaged row gives a profile that knows
+ * nothing. */
 profile_t profile_get(actor_t *actor, const char *key);
 
 /* Writes only if something has changed, since each write costs a sync. */

@@ -114,7 +114,8 @@ static const char *copy_input(pool_t *self, const char *input, size_t room)
     return kept;
 }
 
-/* Copies a message or a result. Its images go too, unless it must be cut to less than they take. */
+/* Copies a message or a result. Its images are copied too, unless they would take more than `room`.
+ */
 static quoted_t copy_again(pool_t *self, quoted_t text, image_list_t *images, size_t room)
 {
     image_list_t had = *images;

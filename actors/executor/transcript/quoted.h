@@ -1,6 +1,6 @@
 /* A text of the conversation, in the form in which every request has it: as the inside of a JSON
- * string. It is escaped once and kept only so, and requests borrow it. A zeroed quoted_t is no
- * text, which is blank. */
+ * string. It is escaped once and kept only in that form, and requests borrow it. A zeroed quoted_t
+ * is no text, which is blank. */
 #pragma once
 
 #include "proto/net/rope.h"

@@ -1,5 +1,5 @@
 /* Builds the transcript, with a handler for each type of event that adds to the conversation. The
- * handlers assume no order of events, since a damaged log may lack any one. */
+ * handlers assume no order of events, since a damaged log may lack any of them. */
 #include "actors/executor/transcript/history.h"
 
 #include "actors/executor/transcript/pool.h"
@@ -104,7 +104,7 @@ static void add_prompt(transcript_t *self, const event_t *event)
         *LIST_PUSH(self->pool->arena, &entry->said) = said;
 }
 
-/* Its attachments are then in the history, and need not be held twice. */
+/* Adds the turn's own prompt, and then drops its attachments, which the history now has. */
 static void add_turn_prompt(transcript_t *self)
 {
     add_prompt(self, self->prompt);

@@ -94,7 +94,7 @@ static bool has_star_in_a_name(arena_t *arena, const char *pattern)
     return strchr(text_replace(arena, path, "/**/", ""), '*');
 }
 
-/* The rules that stand for a valid one. */
+/* A valid rule of the file, as one or more rules in troupe's spelling. */
 static str_list_t translate(const settings_file_t *self, const char *rule, bool restricts)
 {
     arena_t *arena = self->arena;

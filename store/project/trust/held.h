@@ -5,7 +5,7 @@
 
 #include "store/home/home.h"
 
-/* The file's text, or NULL if it is missing or is none that settings are read from. */
+/* The file's text, or NULL if it is missing or is not a regular file of readable text. */
 const char *held_text_of(arena_t *arena, const char *path);
 
 /* Keeps the text that the file at `path` had, unless it still has it. It may be repeated. */

@@ -47,9 +47,9 @@ Test(server, only_servers_that_people_run_themselves_are_probed)
                                       "http://me:x@gpu-box/v1", "http://192.168.1.9/v1",
                                       "https://gpu.example.com:11434/v1"};
     for (size_t i = 0; i < ARRAY_COUNT(apt); i++)
-        cr_expect(probe_is_apt(test_arena(), apt[i]), "%s", apt[i]);
-    cr_expect_not(probe_is_apt(test_arena(), "https://openrouter.ai/api/v1"));
-    cr_expect_not(probe_is_apt(test_arena(), "http://172.217.1.1/v1"));
+        cr_expect(probe_is_self_hosted(test_arena(), apt[i]), "%s", apt[i]);
+    cr_expect_not(probe_is_self_hosted(test_arena(), "https://openrouter.ai/api/v1"));
+    cr_expect_not(probe_is_self_hosted(test_arena(), "http://172.217.1.1/v1"));
 }
 
 Test(server, a_count_shows_the_context_only_if_nothing_else_explains_it)
