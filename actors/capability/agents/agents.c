@@ -104,12 +104,6 @@ static void hosted_agent_free(void *object)
 
 /* The process. */
 
-static void remove_process(keepers_t *keepers, const char *id)
-{
-    keeper_stop(keepers, id);
-    keeper_remove(keepers, id);
-}
-
 static void follow_bookmark(hosted_agent_t *self, arena_t *arena)
 {
     const bookmark_t *mark = &self->work->bookmark;
@@ -117,7 +111,7 @@ static void follow_bookmark(hosted_agent_t *self, arena_t *arena)
     if (text_equal(self->instance.id, mark->process.phase ? id : NULL))
         return;
     if (self->instance.id)
-        remove_process(self->agents->keepers, self->instance.id);
+        keeper_discard(self->agents->keepers, self->instance.id);
     instance_clear(&self->instance);
     self->instance.id = mark->process.phase ? mem_strdup(id) : NULL;
     self->instance.scanned = self->instance.whole = mark->process.offset;
@@ -328,7 +322,7 @@ static void on_submitted(void *context, const envelope_t *in)
         update_work(self, &in->msg.relayed.work);
     } else if (in->msg.refused.code == REFUSAL_UNKNOWN) {
         if (self->instance.id)
-            remove_process(self->agents->keepers, self->instance.id);
+            keeper_discard(self->agents->keepers, self->instance.id);
         hosted_agent_free(self);
     } else {
         log_line("a step of %s was refused: %s", self->work->session.id, in->msg.refused.reason);
@@ -447,7 +441,7 @@ static void on_caught_up(void *state)
         if (agent)
             follow_bookmark(agent, self->actor->scratch);
         if (!agent || !text_equal(agent->instance.id, *id))
-            remove_process(self->keepers, *id);
+            keeper_discard(self->keepers, *id);
     }
 }
 

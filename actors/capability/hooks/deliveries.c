@@ -180,22 +180,15 @@ static void prepare(sending_t *self, const work_t *work, const notification_t *d
         self->flaw = "the prompt came with no command or url";
     if (self->flaw)
         return;
-    notifier_run_t run =
-        notifier_run(arena, secrets, home_program(arena, home, POSTER_PROGRAM), self->session,
-                     arena_adopt(arena, record_clone(&kind_notification, due), free));
+    notifier_run_t run = notifier_run(arena, secrets, home_program(arena, home, POSTER_PROGRAM),
+                                      self->session, record_copy(arena, &kind_notification, due));
     /* It runs outside the sandbox, so it must not be one that the model has put on the PATH. */
     policy_t policy = session_policy(arena, home, &work->session, &secrets->env);
     policy.sandboxed = session_is_sandboxed(&work->session, NULL);
     run.argv.items[0] = programs_find(arena, &policy, run.argv.items[0]);
-    self->spec = (command_spec_t){.argv = run.argv,
-                                  .folder = "/",
-                                  .umask = secrets->umask,
-                                  .nofile = secrets->nofile,
-                                  .input = run.input,
-                                  .limit_ms = NOTIFIER_LIMIT_MS};
-    command_spec_default(&self->spec, "PWD=/", arena);
-    LIST_EACH (variable, &secrets->env)
-        command_spec_default(&self->spec, *variable, arena);
+    self->spec = (command_spec_t){
+        .argv = run.argv, .folder = "/", .input = run.input, .limit_ms = NOTIFIER_LIMIT_MS};
+    command_spec_inherit(&self->spec, secrets, arena);
 }
 
 /* How many tries earlier instances have begun. */

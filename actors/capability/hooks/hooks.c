@@ -215,11 +215,6 @@ static void advance(round_t *round)
     }
 }
 
-static void *copy(arena_t *arena, const kind_t *kind, const void *value)
-{
-    return arena_adopt(arena, record_clone(kind, value), free);
-}
-
 static void add_launches(round_t *round)
 {
     hooks_t *self = round->hooks;
@@ -251,8 +246,8 @@ static round_t *round_new(hooks_t *self, const work_t *work, const hook_work_t *
         .hooks = self,
         .next = map_get(self->sessions, work->session.id),
         .arena = arena,
-        .scene = {copy(arena, &kind_session, &work->session), copy(arena, &kind_hook_work, due),
-                  .secrets = &round->secrets},
+        .scene = {record_copy(arena, &kind_session, &work->session),
+                  record_copy(arena, &kind_hook_work, due), .secrets = &round->secrets},
         .started.hook_started.ledger = keepers_boot(self->keepers),
     };
     map_put(self->sessions, work->session.id, round);
@@ -263,7 +258,7 @@ static round_t *round_new(hooks_t *self, const work_t *work, const hook_work_t *
         enum_is_known(&kind_session_mode, work->session.mode) ? work->session.mode : MODE_ASK;
     policy->sandboxed =
         session_is_sandboxed(&work->session, work->settings.sandbox.state ? &work->settings : NULL);
-    policy->sandbox = *(sandbox_t *)copy(arena, &kind_sandbox, &work->settings.sandbox);
+    policy->sandbox = *(sandbox_t *)record_copy(arena, &kind_sandbox, &work->settings.sandbox);
     return round;
 }
 

@@ -171,7 +171,6 @@ static const char *exports_path(const launch_t *self, arena_t *arena)
 void launch_prepare(launch_t *self, const scene_t *scene, arena_t *arena)
 {
     const hook_command_t *command = self->command;
-    const secrets_t *secrets = scene->secrets;
     if (self->has_lapsed)
         return;
     bool is_due = !command->condition || meets(arena, scene, command->condition);
@@ -185,20 +184,16 @@ void launch_prepare(launch_t *self, const scene_t *scene, arena_t *arena)
     self->spec = (command_spec_t){
         .argv = argv_of(command, scene, project, arena),
         .folder = scene->session->cwd,
-        .umask = secrets->umask,
-        .nofile = secrets->nofile,
         .input = scene_input(scene, transcript_path(self, arena), arena),
         .output = ARENA_CONCAT(arena, self->folder, "/stdout"),
         .errors = ARENA_CONCAT(arena, self->folder, "/stderr"),
         .limit_ms = command->limit_ms > 0 ? command->limit_ms : limit_ms,
     };
     command_spec_default(&self->spec, ARENA_CONCAT(arena, PROJECT_DIR "=", project), arena);
-    command_spec_default(&self->spec, ARENA_CONCAT(arena, "PWD=", self->spec.folder), arena);
     if (scene->work->occasion.point == HOOK_SESSION_START)
         command_spec_default(
             &self->spec, ARENA_CONCAT(arena, "CLAUDE_ENV_FILE=", exports_path(self, arena)), arena);
-    LIST_EACH (variable, &secrets->env)
-        command_spec_default(&self->spec, *variable, arena);
+    command_spec_inherit(&self->spec, scene->secrets, arena);
 }
 
 void launch_write_transcript(const launch_t *self, const scene_t *scene, arena_t *arena)

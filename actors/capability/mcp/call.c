@@ -53,11 +53,12 @@ const char *call_validate(mcp_t *mcp, const job_t *job)
 
 /* Ending a call. */
 
-static void finish(open_call_t *self, tool_finished_event_t result)
+/* `notice` is logged before the result, unless it is NULL. */
+static void finish(open_call_t *self, const event_t *notice, tool_finished_event_t result)
 {
     self->over = true;
     alarm_cancel(&self->limit);
-    job_finish(self->job, NULL, result);
+    job_finish(self->job, notice, result);
 }
 
 /* Ends the call with an error. `what` follows the server's name, and `advice` is a sentence. */
@@ -65,7 +66,7 @@ static void fail(open_call_t *self, result_t status, const char *what, const cha
 {
     const char *output = arena_printf(self->job->arena, "The MCP server \"%s\" %s\n%s",
                                       self->slot->server.name, what, advice);
-    finish(self, (tool_finished_event_t){.status = status, .output = output});
+    finish(self, NULL, (tool_finished_event_t){.status = status, .output = output});
 }
 
 static void give_up(open_call_t *self, result_t status, const char *what)
@@ -104,7 +105,7 @@ void call_cancel(void *state, job_t *job)
     if (self->conn)
         give_up(self, RESULT_CANCELLED, "was told to cancel this call.");
     else
-        finish(self,
+        finish(self, NULL,
                (tool_finished_event_t){.status = RESULT_CANCELLED, .output = OUTCOME_CANCELLED});
 }
 
@@ -243,7 +244,8 @@ static void resume(open_call_t *self)
     /* Even if the call is lost, a server that waits for a form is told so when the call ends. */
     self->conn = conn && text_equal(conn->row.id, self->sent.connection) ? conn : NULL;
     if (!self->conn || would_be_lost(self)) {
-        finish(self, (tool_finished_event_t){.status = RESULT_UNKNOWN, .output = OUTCOME_UNKNOWN});
+        finish(self, NULL,
+               (tool_finished_event_t){.status = RESULT_UNKNOWN, .output = OUTCOME_UNKNOWN});
         return;
     }
     self->resumed = true;
@@ -326,10 +328,8 @@ static void fail_for_login(open_call_t *self, const char *what)
         arena_printf(arena, "The MCP server \"%s\" %s", self->slot->server.name, what);
     const char *output =
         arena_printf(arena, "%s\nNothing was done. Only the user can log in.", text);
-    self->over = true;
-    alarm_cancel(&self->limit);
-    job_finish(self->job, &(event_t){EVENT_NOTICE, .notice = {text}},
-               (tool_finished_event_t){.status = RESULT_ERROR, .output = output});
+    finish(self, &(event_t){EVENT_NOTICE, .notice = {text}},
+           (tool_finished_event_t){.status = RESULT_ERROR, .output = output});
 }
 
 void call_on_answer(connection_t *conn, const jsonrpc_t *answer)
@@ -349,7 +349,7 @@ void call_on_answer(connection_t *conn, const jsonrpc_t *answer)
     } else if (text_equal(json_str(answer->result, "resultType"), "input_required")) {
         on_input_required(self, answer->result);
     } else {
-        finish(self, content_of(scratch, conn->server, answer->result));
+        finish(self, NULL, content_of(scratch, conn->server, answer->result));
     }
 }
 

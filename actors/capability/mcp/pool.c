@@ -127,12 +127,9 @@ void pool_adopt(pool_t *self)
             store_delete(actor->store, key);
     }
     str_list_t ids = keepers_list(self->keepers, actor->scratch);
-    LIST_EACH (id, &ids) {
-        if (!map_get(self->all, *id)) {
-            keeper_stop(self->keepers, *id);
-            keeper_remove(self->keepers, *id);
-        }
-    }
+    LIST_EACH (id, &ids)
+        if (!map_get(self->all, *id))
+            keeper_discard(self->keepers, *id);
 }
 
 void pool_listen(pool_t *self)

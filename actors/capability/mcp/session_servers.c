@@ -7,7 +7,6 @@
 
 #include <assert.h>
 #include <ctype.h>
-#include <stdlib.h>
 
 void session_servers_add(session_servers_t *self, connection_t *conn)
 {
@@ -135,8 +134,7 @@ void session_servers_begin_turn(session_servers_t *self, const work_t *work, int
     assert(!turn->number); /* the previous turn has been ended */
     turn->number = number;
     turn->cwd = arena_strdup(turn->arena, work->session.cwd);
-    turn->kind = *(agent_kind_t *)arena_adopt(
-        turn->arena, record_clone(&kind_agent_kind, &work->session.kind), free);
+    turn->kind = *(agent_kind_t *)record_copy(turn->arena, &kind_agent_kind, &work->session.kind);
     turn->deferred = work->session.deferred;
     err_t err;
     if (vault_get(turn->arena, self->mcp->actor->home, work->secrets, &turn->secrets, &err) != 0 ||

@@ -156,10 +156,8 @@ static void close_pipe(connection_t *conn, bool for_good)
     alarm_cancel(&self->reading);
     jsonrpc_reader_free(&self->reader);
     free(self);
-    if (for_good) {
-        keeper_stop(conn->pool->keepers, conn->row.id);
-        keeper_remove(conn->pool->keepers, conn->row.id);
-    }
+    if (for_good)
+        keeper_discard(conn->pool->keepers, conn->row.id);
 }
 
 const transport_t stdio_transport = {

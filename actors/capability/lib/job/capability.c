@@ -295,8 +295,8 @@ static job_state_t *state_new(capability_t *self, const work_t *work,
     if (vault_get(arena, self->actor->home, work->secrets, &state->job.secrets, &err) != 0)
         state->secrets_error = arena_strdup(arena, err.text);
     state->job.policy = session_policy(arena, self->actor->home, session, &state->job.secrets.env);
-    state->job.policy.sandbox = *(sandbox_t *)arena_adopt(
-        arena, record_clone(&kind_sandbox, &work->settings.sandbox), free);
+    state->job.policy.sandbox =
+        *(sandbox_t *)record_copy(arena, &kind_sandbox, &work->settings.sandbox);
     map_put(self->jobs, state->job.id, state);
     map_put(self->sessions, session->id, state);
     return state;

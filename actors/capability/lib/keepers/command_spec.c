@@ -15,19 +15,25 @@ void command_spec_default(command_spec_t *self, const char *variable, arena_t *a
     *LIST_PUSH(arena, &self->env) = variable;
 }
 
+void command_spec_inherit(command_spec_t *self, const secrets_t *secrets, arena_t *arena)
+{
+    self->umask = secrets->umask;
+    self->nofile = secrets->nofile;
+    command_spec_default(self, ARENA_CONCAT(arena, "PWD=", self->folder), arena);
+    LIST_EACH (variable, &secrets->env)
+        command_spec_default(self, *variable, arena);
+}
+
 command_spec_t command_spec_of_server(arena_t *arena, const server_t *server, const char *folder,
                                       const secrets_t *secrets)
 {
-    command_spec_t spec = {
-        .folder = folder, .umask = secrets->umask, .nofile = secrets->nofile, .streams = true};
+    command_spec_t spec = {.folder = folder, .streams = true};
     *LIST_PUSH(arena, &spec.argv) = server->command;
     LIST_EACH (argument, &server->args)
         *LIST_PUSH(arena, &spec.argv) = *argument;
     LIST_EACH (variable, &server->env)
         command_spec_default(&spec, *variable, arena);
-    command_spec_default(&spec, arena_printf(arena, "PWD=%s", folder), arena);
-    LIST_EACH (variable, &secrets->env)
-        command_spec_default(&spec, *variable, arena);
+    command_spec_inherit(&spec, secrets, arena);
     return spec;
 }
 

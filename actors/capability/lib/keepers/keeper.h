@@ -48,6 +48,13 @@ void keeper_stop(keepers_t *self, const char *id);
 /* Deletes the command's claim, as soon as its keeper has gone. The id must not be used again. */
 void keeper_remove(keepers_t *self, const char *id);
 
+/* Stops the command and deletes its claim, for an owner that has no use for its outcome. */
+static inline void keeper_discard(keepers_t *self, const char *id)
+{
+    keeper_stop(self, id);
+    keeper_remove(self, id);
+}
+
 /* Part of a command's output. A missing file is an empty one. */
 typedef struct {
     bytes_t bytes; /* with a NUL after them */

@@ -86,7 +86,7 @@ static const char *masked(const flow_t *self, const char *text)
     const char *const secrets[] = {grant->access_token, grant->refresh_token, grant->verifier,
                                    flow_client_secret(self), self->code};
     for (size_t i = 0; i < ARRAY_COUNT(secrets); i++) {
-        if (!text_is_secret(secrets[i]) && !text_may_be_secret(secrets[i]))
+        if (!text_may_be_secret(secrets[i]))
             continue;
         text = text_replace(self->arena, text, secrets[i], REDACTED);
         text = text_replace(self->arena, text, url_encode(self->arena, secrets[i]), REDACTED);

@@ -78,7 +78,7 @@ bytes_t oauth_redact(auth_t *self, arena_t *arena, const server_t *server, bytes
     str_list_sort_longest_first(&secrets);
     const char *plain = respelt(arena, text);
     LIST_EACH (secret, &secrets) {
-        if ((text_is_secret(*secret) || text_may_be_secret(*secret)) && strstr(plain, *secret)) {
+        if (text_may_be_secret(*secret) && strstr(plain, *secret)) {
             plain = text_replace(arena, plain, *secret, REDACTED);
             text = (bytes_t){plain, strlen(plain)};
         }
