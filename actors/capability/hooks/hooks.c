@@ -247,7 +247,8 @@ static round_t *round_new(hooks_t *self, const work_t *work, const hook_work_t *
         .next = map_get(self->sessions, work->session.id),
         .arena = arena,
         .scene = {record_copy(arena, &kind_session, &work->session),
-                  record_copy(arena, &kind_hook_work, due), .secrets = &round->secrets},
+                  record_copy(arena, &kind_hook_work, due), .secrets = &round->secrets,
+                  .memory_max = work->settings.memory_max},
         .started.hook_started.ledger = keepers_boot(self->keepers),
     };
     map_put(self->sessions, work->session.id, round);

@@ -188,6 +188,7 @@ void launch_prepare(launch_t *self, const scene_t *scene, arena_t *arena)
         .output = ARENA_CONCAT(arena, self->folder, "/stdout"),
         .errors = ARENA_CONCAT(arena, self->folder, "/stderr"),
         .limit_ms = command->limit_ms > 0 ? command->limit_ms : limit_ms,
+        .memory_max = scene->memory_max,
     };
     command_spec_default(&self->spec, ARENA_CONCAT(arena, PROJECT_DIR "=", project), arena);
     if (scene->work->occasion.point == HOOK_SESSION_START)

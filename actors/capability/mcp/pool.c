@@ -66,7 +66,7 @@ void connection_bind(connection_t *self, const server_t *server, const secrets_t
 }
 
 connection_t *connection_start(pool_t *pool, connection_row_t row, const server_t *server,
-                               const secrets_t *secrets, const char *cwd)
+                               const secrets_t *secrets, const char *cwd, int64_t memory_max)
 {
     arena_t *scratch = pool->actor->scratch;
     row.id = arena_printf(scratch, "%s.%s", row.session, hash_random_id(scratch, ID_SIZE));
@@ -74,6 +74,7 @@ connection_t *connection_start(pool_t *pool, connection_row_t row, const server_
     row.remote = server->url;
     connection_t *self = connection_new(pool, &row);
     connection_bind(self, server, secrets, cwd);
+    self->memory_max = memory_max;
     connection_handshake(self);
     open_transport(self, true);
     return self;

@@ -142,6 +142,7 @@ static command_spec_t spec_of(const plugin_t *self, const config_program_t *prog
         .folder = home->folder,
         .output = home_log(arena, home, arena_printf(arena, "plugin-%s", self->row->name)),
         .limit_ms = RUN_LIMIT_MS,
+        .memory_max = self->shared->config.memory_max,
     };
     *LIST_PUSH(arena, &spec.argv) = program ? program->command : self->row->name;
     if (program) {

@@ -26,6 +26,7 @@ void plugin_config_refresh(plugin_config_t *self)
     arena_destroy(&self->arena);
     self->arena = arena;
     self->plugins = config.plugins;
+    self->memory_max = config.limits.memory;
     self->trouble = (err_t){0};
     self->revision++;
 }

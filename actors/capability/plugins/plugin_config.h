@@ -9,8 +9,9 @@
 typedef struct {
     const char *path;
     config_program_list_t plugins;
-    int64_t revision; /* rises with each good reading */
-    err_t trouble;    /* empty unless the file is broken now */
+    int64_t memory_max; /* of each run */
+    int64_t revision;   /* rises with each good reading */
+    err_t trouble;      /* empty unless the file is broken now */
 
     arena_t *arena;
     bool was_read;
