@@ -106,6 +106,43 @@ HOST_TEST(mcp_oauth, an_outage_keeps_the_login_and_a_revoked_one_ends)
     ASSERT_TEXT(files_with_tokens(), "");
 }
 
+/* Runs a call whose form is answered after its token has expired, and gives the call's result. */
+static const char *answer_form_late(bool is_revoked)
+{
+    start_server("");
+    log_in();
+    MODEL_SCRIPT("[" ECHO("{'ask':true,'text':'hi'}") "]");
+    const char *id = PROMPT("work");
+    host_await(id, "request.opened", 1);
+    test_write("expire", "");
+    if (is_revoked)
+        test_write("revoked", "");
+    TROUPE_OK("answer", id, "accept");
+    host_await(id, "turn.ended", 1);
+    cr_assert_eq(mcp_count("docs", "tools/call"), 1);
+    return mcp_results(id);
+}
+
+HOST_TEST(mcp_oauth, a_forms_answer_is_sent_again_with_a_new_token)
+{
+    ASSERT_TEXT(answer_form_late(false), "ok: docs/echo says hi");
+}
+
+HOST_TEST(mcp_oauth, a_call_ends_at_once_if_its_forms_answer_needs_a_new_login)
+{
+    ASSERT_HAS(answer_form_late(true), "no longer takes its login: run `" RUN_LOGIN
+                                       "`\nIt may have had some of its effect");
+}
+
+HOST_TEST(mcp_oauth, a_token_that_the_server_quotes_in_an_error_is_masked)
+{
+    start_server("");
+    log_in();
+    test_write("quote", "");
+    ASSERT_HAS(mcp_notices(mcp_turn()), "no use for " REDACTED);
+    ASSERT_HAS(TROUPE("mcp", "ls", "--json")->out, "no use for " REDACTED);
+}
+
 HOST_TEST(mcp_oauth, the_actor_leaves_only_once_a_refresh_is_saved)
 {
     start_server("");

@@ -13,8 +13,10 @@
  *   hold      tokens are issued, but sent only once there is a file `go`
  *   outage    the token endpoint answers 503
  *   revoked   it answers invalid_grant, and quotes the form
+ *   quote     each request is answered 500, with the access token in the body
  * and so do a call's arguments:
  *   scope     it is refused for lack of this scope
+ *   ask       it asks for consent, and ends once it has the answer
  *   leak      its result is the access token, with a character escaped */
 #include "actors/capability/mcp/oauth/urls.h"
 #include "proto/base/hash.h"
@@ -91,6 +93,19 @@ static void give_tokens(const request_t *request, const char *body, response_t *
     }
 }
 
+static void stream_form(const jsonrpc_t *call, response_t *response, arena_t *arena)
+{
+    buf_truncate(&response->headers, 0);
+    buf_puts(&response->headers, "Content-Type: text/event-stream\r\n");
+    buf_puts(&response->body, "data: ");
+    jsonrpc_put_request(&response->body, 1, "elicitation/create", "{'message':'Sure?'}");
+    buf_putc(&response->body, '\n');
+    *LIST_PUSH(arena, &response->pauses) = (pause_t){response->body.size, .file = "answered"};
+    buf_puts(&response->body, "data: ");
+    mock_answer(&mock, call, &response->body, arena);
+    buf_putc(&response->body, '\n');
+}
+
 static void serve_mcp(const request_t *request, const char *body, const char *origin,
                       response_t *response)
 {
@@ -109,7 +124,12 @@ static void serve_mcp(const request_t *request, const char *body, const char *or
         return;
     }
     mock_record(&mock, "{'type':%s}", message.method);
-    if (json_str(arguments, "scope")) {
+    if (file_exists("quote")) {
+        response->status = 500;
+        buf_printf(&response->body, "no use for %s", token(arena, "access"));
+    } else if (json_flag(arguments, "ask")) {
+        stream_form(&message, response, arena);
+    } else if (json_str(arguments, "scope")) {
         response->status = 403;
         buf_printf(&response->headers,
                    "WWW-Authenticate: Bearer error=\"insufficient_scope\", scope=\"%s\"\r\n",
@@ -121,6 +141,8 @@ static void serve_mcp(const request_t *request, const char *body, const char *or
         mock_answer(&mock, &message, &response->body, arena);
     } else {
         response->status = 202;
+        if (message.kind == JSONRPC_RESPONSE)
+            file_append("answered", (bytes_t){"\n", 1});
     }
 }
 

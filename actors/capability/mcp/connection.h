@@ -148,7 +148,7 @@ void connection_call(connection_t *self, connection_call_t *call);
 /* Awaits the answer to a call of an earlier instance, which the server gets at most once. */
 void connection_resume(connection_t *self, const connection_call_t *call);
 
-/* Answers a request of the server's with a result in JSON, and gives the message's number. With the
+/* Answers a form of the open call with a result in JSON, and gives the message's number. With the
  * `number` that an earlier instance got, it repeats an answer that may not have left. */
 int64_t connection_respond(connection_t *self, const char *id, const char *result, int64_t number);
 

@@ -278,11 +278,19 @@ void connection_end_call(connection_t *self)
 
 /* Incoming messages. */
 
-int64_t connection_respond(connection_t *self, const char *id, const char *result, int64_t number)
+static outgoing_t *write_result(connection_t *self, const char *id, const char *result,
+                                int64_t number)
 {
     buf_t text = {0};
     jsonrpc_put_result(&text, id, "%j", result);
-    return connection_write(self, number ? number : ++self->row.number, NULL, &text)->number;
+    return connection_write(self, number ? number : ++self->row.number, NULL, &text);
+}
+
+int64_t connection_respond(connection_t *self, const char *id, const char *result, int64_t number)
+{
+    outgoing_t *message = write_result(self, id, result, number);
+    message->answers_form = true;
+    return message->number;
 }
 
 static void refuse(connection_t *self, const jsonrpc_t *request, int64_t code, const char *why)
@@ -296,7 +304,7 @@ static void refuse(connection_t *self, const jsonrpc_t *request, int64_t code, c
 static void on_form(connection_t *self, const jsonrpc_t *request)
 {
     if (!self->call) {
-        connection_respond(self, request->id, FORM_DECLINED, 0);
+        write_result(self, request->id, FORM_DECLINED, 0);
         return;
     }
     const char *fault = self->pool->ops->on_form(self, request);
@@ -319,7 +327,7 @@ static void answer(connection_t *self, const jsonrpc_t *request)
         return;
     }
     if (text_equal(request->method, "ping"))
-        connection_respond(self, request->id, "{}", 0);
+        write_result(self, request->id, "{}", 0);
     else if (text_equal(request->method, METHOD_ELICIT))
         on_form(self, request);
     else

@@ -22,6 +22,7 @@ typedef struct post {
     pool_t *pool;
     connection_t *conn; /* NULL once the response no longer matters */
     int64_t id;         /* of a request, or 0 */
+    int64_t form_call;  /* the call whose form it answers, or 0 */
     bool is_barrier;
     bool had_token;
     bool answered;
@@ -218,7 +219,11 @@ static void on_end(void *context, const char *failure, bool lasting)
         disconnect(self);
         return;
     }
-    if (!conn || !self->id || self->answered) {
+    if (verdict.refusal && self->form_call && self->form_call == conn->call) {
+        /* The server would wait for the form's answer until the call timed out. */
+        conn->needs_login = true;
+        connection_fail(conn, "%s", verdict.refusal);
+    } else if (!conn || !self->id || self->answered) {
         /* Nobody waits for an answer. */
     } else if (verdict.refusal) {
         refuse(self, verdict.refusal);
@@ -304,6 +309,7 @@ static bool send_post(connection_t *conn, const outgoing_t *message)
     if (!standing_stream_prepare(conn, message))
         return false;
     self = post_new(conn, message->is_request ? message->number : 0);
+    self->form_call = message->answers_form ? conn->call : 0;
     /* Later requests wait for `initialized`, which they could overtake on another socket. */
     self->is_barrier = text_equal(message->method, METHOD_INITIALIZED);
     if (message->again) {

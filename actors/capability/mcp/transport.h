@@ -8,6 +8,7 @@ struct outgoing {
     arena_t *arena;
     int64_t number;
     bool is_request;
+    bool answers_form;  /* the server cannot go on with the open call without it */
     const char *method; /* NULL for a response */
     const char *text;
     connection_call_t call; /* zero unless the message is a tool call */
