@@ -299,7 +299,7 @@ static void propose(job_t *job)
         .diff = proposal_diff(job, place, proposal, RESULT_SIZE_MAX, &change->err),
         .instructions = job_instructions(job, place->real),
     };
-    /* The ledger is on disk too. */
+    /* The ledger is on disk, so it must hold no key. */
     LIST_EACH (one, &change->entry.instructions)
         one->text = redact_keys(job->arena, &job->secrets, one->text);
 }

@@ -5,7 +5,7 @@
 #include "proto/base/json.h"
 #include "proto/wire/types.h"
 
-/* Of one hook's reason or context, and of a message for the user. */
+/* The limits on one hook's reason or context, and on a message for the user. */
 enum { ANSWER_TEXT_SIZE_MAX = 10000, ANSWER_NOTICE_SIZE_MAX = 2000 };
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
     str_list_t notices;
 } answer_t;
 
-/* Who is answering. */
+/* The hook whose answer is being read. */
 typedef struct {
     arena_t *arena;
     hook_point_t point;
@@ -27,8 +27,8 @@ typedef struct {
 /* The answer of a hook that has exited with this status. */
 answer_t answer_read(const speaker_t *speaker, int status, bytes_t output, bytes_t errors);
 
-/* That of one which has given none, as `outcome` says: "timed out". It denies a call, and at any
- * other point it is a notice. */
+/* The answer for a hook that has given none. `outcome` says why, such as "timed out". Before a call
+ * that is a denial, and at any other point it is a notice. */
 answer_t answer_missing(const speaker_t *speaker, const char *outcome, bytes_t errors);
 
 /* The same where the fault is the host's and not the hook's, as after `down` or on a full disk. The

@@ -22,8 +22,8 @@
 #define KEY_TROUBLE "notifier"
 
 enum {
-    /* For whoever follows a job to say so, though it has first to find a host that has restarted.
-     */
+    /* Time for a client that follows the job to say so, even if it must first reconnect to a host
+     * that has restarted. */
     FOLLOWER_WAIT_MS = 2 * SECOND_MS,
     RETRY_FIRST_MS = SECOND_MS,
     RETRY_MAX_MS = 300 * SECOND_MS,
@@ -38,7 +38,7 @@ PRIVATE_RECORD(trouble, TROUBLE_FIELDS);
 struct deliveries {
     actor_t *actor;
     keepers_t *keepers;
-    map_t *sessions; /* each one's first sending */
+    map_t *sessions; /* by session: the first of its sendings */
 };
 
 /* One notification. */
@@ -116,7 +116,8 @@ static void retry_or_end(sending_t *self, const char *failure)
                back_off_ms(RETRY_FIRST_MS, RETRY_MAX_MS, self->try_count - 1), try_again, self);
 }
 
-/* A command that has outstayed its time has most likely waited for a click. */
+/* Whether the failure is not worth another try. A command that timed out has most likely shown its
+ * notification and waited for a click. */
 static bool is_final(const sending_t *self, const claim_t *claim)
 {
     if (claim_failed_to_start(claim))
@@ -126,7 +127,7 @@ static bool is_final(const sending_t *self, const claim_t *claim)
     return claim->cut == CUT_TIMED_OUT;
 }
 
-static void look(sending_t *self)
+static void review(sending_t *self)
 {
     arena_t *scratch = self->owner->actor->scratch;
     if (self->ended.type || alarm_is_set(&self->next_try))
@@ -163,7 +164,7 @@ static void try_again(void *context)
     if (self->try_count > 1)
         keeper_remove(keepers, claim_of(self, self->try_count - 1));
     if (result == 0)
-        look(self);
+        review(self);
     else
         retry_or_end(self, err.text);
 }
@@ -218,7 +219,7 @@ static sending_t *sending_new(deliveries_t *owner, const work_t *work, const not
     prepare(self, work, due);
     self->try_count = count_tries(self);
     if (self->try_count && !self->flaw)
-        look(self);
+        review(self);
     else
         peer_after(peer, &self->next_try, first_wait_ms(due, peer->wall_ms), try_again, self);
     return self;
@@ -274,7 +275,7 @@ bool deliveries_review(deliveries_t *self, const char *id)
     while (sending && !text_equal(id, claim_of(sending, sending->try_count)))
         sending = sending->next;
     if (sending)
-        look(sending);
+        review(sending);
     else
         keeper_remove(self->keepers, id);
     return true;

@@ -15,7 +15,8 @@ void deliveries_destroy(deliveries_t **self_p);
 /* Takes up a session's new notifications, and forgets those that it no longer has. */
 void deliveries_update(deliveries_t *self, const work_t *work);
 
-/* Looks at a claim, and removes it if its notification is over. False if it is of none. */
+/* Inspects a claim, and removes it if its notification is over. False if the id is not that of a
+ * notification's claim. */
 bool deliveries_review(deliveries_t *self, const char *id);
 
 /* Why the latest try failed, if that was within a day; or NULL. */

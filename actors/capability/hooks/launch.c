@@ -43,9 +43,10 @@ static decision_t judge(arena_t *arena, const policy_t *policy, const char *tool
 
 /* A call meets a condition if that, as a deny rule, would make any difference to it. So a command
  * that cannot be read meets it too. A rule for hosts is met by a URL that has its text. */
-static bool meets(arena_t *arena, const scene_t *scene, const char *condition)
+static bool meets_condition(arena_t *arena, const hook_context_t *context, const char *condition)
 {
-    const tool_called_event_t *called = &scene_event(scene, EVENT_TOOL_CALLED)->tool_called;
+    const tool_called_event_t *called =
+        &hook_context_event(context, EVENT_TOOL_CALLED)->tool_called;
     if (!called->name || !rule_covers(condition, called->name))
         return false;
     json_object *input = json_parse_object(arena, called->input);
@@ -53,7 +54,7 @@ static bool meets(arena_t *arena, const scene_t *scene, const char *condition)
     if (!pattern || text_equal(called->name, "fetch"))
         return !pattern || rule_matches(arena_printf(arena, "fetch(*%s*)", pattern), "fetch",
                                         json_str(input, "url"));
-    policy_t policy = scene->policy;
+    policy_t policy = context->policy;
     policy.sandboxed = tmp_is_own(&policy);
     policy.mode = MODE_AUTO;
     decision_t without = judge(arena, &policy, called->name, input);
@@ -61,7 +62,7 @@ static bool meets(arena_t *arena, const scene_t *scene, const char *condition)
     return judge(arena, &policy, called->name, input) > without;
 }
 
-/* Whose scripts it runs. */
+/* Which checkout its scripts come from. */
 
 /* The top of the checkout whose settings the session has. */
 static const char *origin_top(arena_t *arena, const session_t *session)
@@ -134,8 +135,8 @@ static const char *with_project(arena_t *arena, const char *word, const char *pr
     return text_replace(arena, word, "${" PROJECT_DIR "}", project);
 }
 
-static str_list_t argv_of(const hook_command_t *command, const scene_t *scene, const char *project,
-                          arena_t *arena)
+static str_list_t argv_of(const hook_command_t *command, const hook_context_t *context,
+                          const char *project, arena_t *arena)
 {
     str_list_t argv = {0};
     if (command->direct) {
@@ -145,7 +146,7 @@ static str_list_t argv_of(const hook_command_t *command, const scene_t *scene, c
         return argv;
     }
     /* Many hooks were written where sh is bash. */
-    const char *words[] = {programs_find(arena, &scene->policy, "bash"),
+    const char *words[] = {programs_find(arena, &context->policy, "bash"),
                            "--norc",
                            "-c",
                            "--",
@@ -161,54 +162,55 @@ static const char *transcript_path(const launch_t *self, arena_t *arena)
     return ARENA_CONCAT(arena, self->folder, "/transcript.jsonl");
 }
 
-/* Claude Code gives its commands what a SessionStart hook exports there, and scripts count on it.
+/* The value of CLAUDE_ENV_FILE. SessionStart scripts append to it, and fail if it is not set.
  */
 static const char *exports_path(const launch_t *self, arena_t *arena)
 {
     return ARENA_CONCAT(arena, self->folder, "/exports");
 }
 
-void launch_prepare(launch_t *self, const scene_t *scene, arena_t *arena)
+void launch_prepare(launch_t *self, const hook_context_t *context, arena_t *arena)
 {
     const hook_command_t *command = self->command;
     if (self->has_lapsed)
         return;
-    bool is_due = !command->condition || meets(arena, scene, command->condition);
-    const char *top = is_due ? trusted_top(self, scene->session, arena) : NULL;
+    bool is_due = !command->condition || meets_condition(arena, context, command->condition);
+    const char *top = is_due ? trusted_top(self, context->session, arena) : NULL;
     self->runs = top;
 
     /* A hook that an earlier instance has started needs its spec, whatever has changed since. */
     const char *project =
-        project_of(command, scene->session, top ? top : session_top(scene->session), arena);
-    int64_t limit_ms = scene->work->occasion.point == HOOK_PROMPT ? PROMPT_LIMIT_MS : LIMIT_MS;
+        project_of(command, context->session, top ? top : session_top(context->session), arena);
+    int64_t limit_ms = context->work->occasion.point == HOOK_PROMPT ? PROMPT_LIMIT_MS : LIMIT_MS;
     self->spec = (command_spec_t){
-        .argv = argv_of(command, scene, project, arena),
-        .folder = scene->session->cwd,
-        .input = scene_input(scene, transcript_path(self, arena), arena),
+        .argv = argv_of(command, context, project, arena),
+        .folder = context->session->cwd,
+        .input = hook_context_input(context, transcript_path(self, arena), arena),
         .output = ARENA_CONCAT(arena, self->folder, "/stdout"),
         .errors = ARENA_CONCAT(arena, self->folder, "/stderr"),
         .limit_ms = command->limit_ms > 0 ? command->limit_ms : limit_ms,
-        .memory_max = scene->memory_max,
+        .memory_max = context->memory_max,
     };
     command_spec_default(&self->spec, ARENA_CONCAT(arena, PROJECT_DIR "=", project), arena);
-    if (scene->work->occasion.point == HOOK_SESSION_START)
+    if (context->work->occasion.point == HOOK_SESSION_START)
         command_spec_default(
             &self->spec, ARENA_CONCAT(arena, "CLAUDE_ENV_FILE=", exports_path(self, arena)), arena);
-    command_spec_inherit(&self->spec, scene->secrets, arena);
+    command_spec_inherit(&self->spec, context->secrets, arena);
 }
 
-void launch_write_transcript(const launch_t *self, const scene_t *scene, arena_t *arena)
+void launch_write_transcript(const launch_t *self, const hook_context_t *context, arena_t *arena)
 {
     const char *path = transcript_path(self, arena);
     unlink(path);
     if (file_make_folder(self->folder, 0700, &(err_t){0}) == 0)
-        file_append(path, scene_transcript(scene, arena));
+        file_append(path, hook_context_transcript(context, arena));
 }
 
 /* What it has answered. */
 
-/* Any word of a command may be a token, but for a script of the repository and the program. */
-static const char *name_of(const launch_t *self, const scene_t *scene, arena_t *arena)
+/* The hook's name in messages. It quotes only the program or a script of the repository, since any
+ * other word of the command may be a secret. */
+static const char *name_of(const launch_t *self, const hook_context_t *context, arena_t *arena)
 {
     const hook_command_t *command = self->command;
     const char *line = command->command + strspn(command->command, " \t\n");
@@ -224,7 +226,7 @@ static const char *name_of(const launch_t *self, const scene_t *scene, arena_t *
     bool is_plain = *program && strlen(program) <= PROGRAM_NAME_SIZE_MAX &&
                     !program[strspn(program, TOOL_NAME_BYTES ".")];
     return arena_printf(arena, "The %s hook %s%sof %s",
-                        enum_name(&kind_hook_point, scene->work->occasion.point),
+                        enum_name(&kind_hook_point, context->work->occasion.point),
                         is_plain ? ARENA_CONCAT(arena, "`", program, "`") : "", is_plain ? " " : "",
                         command->source);
 }
@@ -254,16 +256,16 @@ static bytes_t errors_of(const launch_t *self, arena_t *arena)
     return (bytes_t){buf_finish(&kept, arena), size};
 }
 
-answer_t launch_answer(const launch_t *self, const scene_t *scene, arena_t *arena)
+answer_t launch_answer(const launch_t *self, const hook_context_t *context, arena_t *arena)
 {
     const claim_t *claim = &self->claim;
-    if (self->has_lapsed && scene->work->occasion.point == HOOK_BEFORE_CALL)
+    if (self->has_lapsed && context->work->occasion.point == HOOK_BEFORE_CALL)
         return (answer_t){HOOK_ASK, .reason = "A hook for this call has changed since you trusted "
                                               "it; look it over, and run `troupe trust`."};
     if (self->has_lapsed)
         return (answer_t){0};
-    speaker_t speaker = {arena, scene->work->occasion.point, name_of(self, scene, arena),
-                         scene->secrets};
+    speaker_t speaker = {arena, context->work->occasion.point, name_of(self, context, arena),
+                         context->secrets};
     answer_t answer = {0};
     if (claim->phase == CLAIM_BLANK && self->distrust) {
         const char *text = ARENA_CONCAT(arena, speaker.name, " was not run: ", self->distrust, ".");

@@ -8,7 +8,7 @@
 
 typedef struct leftovers leftovers_t;
 
-/* The id of the claim for the hook at this place among the settings'. */
+/* The id of a hook's claim. `place` is the hook's index in the settings' list of hooks. */
 NEVER_NULL const char *leftovers_id(arena_t *arena, const char *session, const occasion_t *occasion,
                                     size_t place, bool async);
 

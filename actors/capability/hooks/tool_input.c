@@ -170,7 +170,7 @@ const char *tool_input_from_hook(arena_t *arena, const policy_t *policy,
     else
         put_members(&self, called->name, given, false);
 
-    /* A script that has never heard of it cannot mean to move the command to another folder. */
+    /* A script that does not know `workdir` cannot mean to move the command to another folder. */
     const char *workdir = json_str(json_parse_object(arena, called->input), "workdir");
     if (workdir && text_equal(called->name, "bash") && !json_get(given, "workdir")) {
         json_put_key(&self.out, "workdir");

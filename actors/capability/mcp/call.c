@@ -89,7 +89,7 @@ static void on_limit(void *context)
                          (double)limit_of(self) / SECOND_MS));
 }
 
-/* The limit is on the server, and so does not run while a person is asked. */
+/* The time limit is the server's, so it does not run while a person is being asked. */
 static void restart_limit(open_call_t *self)
 {
     if (!self->conn || interview_current(&self->sent.interview))
@@ -320,7 +320,7 @@ static void on_input_required(open_call_t *self, json_object *result)
     on_interview_changed(self);
 }
 
-/* Only the user can mend it, and so gets a notice too. */
+/* Only the user can log in, so the user gets a notice as well. */
 static void fail_for_login(open_call_t *self, const char *what)
 {
     arena_t *arena = self->job->arena;

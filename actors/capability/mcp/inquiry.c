@@ -37,6 +37,8 @@ typedef struct inquiry {
     TAILQ_ENTRY(inquiry) next;
 } inquiry_t;
 
+_Static_assert(offsetof(inquiry_t, own) == 0, "review is given either of them");
+
 static void inquiry_free(inquiry_t *self)
 {
     TAILQ_REMOVE(&self->own.mcp->inquiries, self, next);
@@ -219,11 +221,11 @@ void inquiry_on_response(connection_t *conn, const jsonrpc_t *response)
     }
 }
 
-/* Its life. */
+/* Beginning and ending. */
 
 static void review(void *context)
 {
-    inquiry_t *self = context; /* whose first member is what it was given */
+    inquiry_t *self = context; /* or its `own`, which has the same address */
     bool is_late = !alarm_is_set(&self->deadline);
     if (!self->has_replied)
         (self->command ? review_expansion : review_list)(self, is_late);

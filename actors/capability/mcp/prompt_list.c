@@ -112,7 +112,7 @@ void prompt_list_offer(const prompt_list_t *self, server_prompt_list_t *offers, 
         *LIST_PUSH(arena, offers) = self->prompts.items[i].offer;
 }
 
-/* Calling one. */
+/* Calling a prompt. */
 
 const char *prompt_params(arena_t *arena, const listed_prompt_t *prompt, const char *typed,
                           err_t *err)

@@ -1,9 +1,9 @@
 /* A server at a URL, over streamable HTTP: each message is a POST, and the answer to a request is
  * its body, or an event of the stream that it opens. */
 #include "actors/capability/mcp/endpoint.h"
-#include "actors/capability/mcp/forms/standing_stream.h"
 #include "actors/capability/mcp/headers.h"
 #include "actors/capability/mcp/oauth/oauth.h"
+#include "actors/capability/mcp/standing_stream.h"
 #include "actors/capability/mcp/transport.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
@@ -30,7 +30,7 @@ typedef struct post {
 
     arena_t *arena;
     http_request_t request; /* the latest, without the headers that all have */
-    pass_t pass;
+    bearer_t bearer;
     exchange_t *exchange;
     sse_t sse;
     buf_t body;
@@ -50,7 +50,7 @@ static post_t *post_new(connection_t *conn, int64_t id)
     post_t *self = mem_alloc(sizeof *self);
     *self = (post_t){.pool = conn->pool, .conn = conn, .id = id, .retry_ms = RETRY_MS};
     self->arena = arena_new();
-    self->pass = (pass_t){conn->pool->auth, .send = transmit, .context = self};
+    self->bearer = (bearer_t){conn->pool->auth, .send = transmit, .context = self};
     TAILQ_INSERT_TAIL(&conn->pool->posts, self, next);
     return self;
 }
@@ -68,7 +68,7 @@ static void post_free(void *object)
     TAILQ_REMOVE(&self->pool->posts, self, next);
     alarm_cancel(&self->alarm);
     disconnect(self);
-    pass_release(&self->pass);
+    bearer_release(&self->bearer);
     arena_destroy(&self->arena);
     free(self->cursor);
     free(self);
@@ -210,9 +210,9 @@ static void on_end(void *context, const char *failure, bool lasting)
     post_t *self = context;
     bool is_cut = failure || endpoint_is_stream(self->exchange);
     connection_t *conn = self->conn;
-    pass_verdict_t verdict = {0};
+    bearer_verdict_t verdict = {0};
     if (conn && !conn->failure)
-        verdict = pass_judge(&self->pass, conn->server, conn->secrets, self->exchange);
+        verdict = bearer_judge(&self->bearer, conn->server, conn->secrets, self->exchange);
     if (verdict.repeats) {
         /* The server has refused the request unread, so even a call may be sent again. */
         alarm_cancel(&self->alarm);
@@ -257,7 +257,7 @@ static void transmit(void *context)
     request.headers = (str_list_t){0};
     LIST_EACH (header, &self->request.headers)
         *LIST_PUSH(scratch, &request.headers) = *header;
-    pass_put_header(&self->pass, conn->server, scratch, &request.headers);
+    bearer_put_header(&self->bearer, conn->server, scratch, &request.headers);
     endpoint_address(conn, &request);
     self->had_token = conn->row.token;
     self->exchange = exchange_start(self->pool->http, &request, &ops, self);
@@ -271,7 +271,7 @@ static void start(post_t *self, http_request_t request)
     if (request.body.size)
         request.body.data = arena_copy(self->arena, request.body.data, request.body.size);
     self->request = request;
-    if (pass_is_ready(&self->pass, self->conn->server, self->conn->secrets))
+    if (bearer_is_ready(&self->bearer, self->conn->server, self->conn->secrets))
         transmit(self);
 }
 
@@ -282,7 +282,7 @@ static void resume(void *context)
     arena_t *scratch = self->pool->actor->scratch;
     *LIST_PUSH(scratch, &headers) = arena_printf(scratch, "Last-Event-ID: %s", self->cursor);
     self->resuming = true;
-    pass_release(&self->pass); /* a long call may outlast more than one token */
+    bearer_release(&self->bearer); /* a long call may outlast more than one token */
     start(self, (http_request_t){.method = "GET", .headers = headers});
 }
 

@@ -23,7 +23,7 @@ typedef struct {
     bool has_ended;
 } post_t;
 
-/* The status says all. */
+/* Only the status matters, so the body is not read. */
 static bool on_data(void *context, bytes_t data)
 {
     (void)context, (void)data;
@@ -76,7 +76,7 @@ static int post(post_t *self, json_object *order)
     return status;
 }
 
-static int obey(arena_t *arena, err_t *err)
+static int run(arena_t *arena, err_t *err)
 {
     bytes_t input;
     json_object *order;
@@ -104,7 +104,7 @@ int main(void)
     signal(SIGPIPE, SIG_IGN);
     arena_t *arena = arena_new();
     err_t err;
-    int code = obey(arena, &err);
+    int code = run(arena, &err);
     if (code != EXIT_SUCCESS)
         fprintf(stderr, "%s\n", err.text);
     arena_destroy(&arena);

@@ -52,6 +52,8 @@ typedef struct job_state {
     void (*done)(void *self, job_t *job);
 } job_state_t;
 
+_Static_assert(offsetof(job_state_t, job) == 0, "a job_t is cast to its state");
+
 struct capability {
     actor_t *actor;
     const capability_ops_t *ops;

@@ -1,4 +1,5 @@
-/* The project's set-up, as a call sees it. */
+/* What a call can learn of its project: the survey through which skills and instructions are
+ * found. */
 #pragma once
 
 #include "actors/capability/lib/job/capability.h"

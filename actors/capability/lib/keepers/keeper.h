@@ -25,8 +25,8 @@ NEVER_NULL const char *keepers_boot(const keepers_t *self);
 /* The ids of all the owner's claims. */
 str_list_t keepers_list(keepers_t *self, arena_t *arena);
 
-/* Writes a blank claim unless there is a claim already. Its `format` tells it from a missing one.
- */
+/* Writes a blank claim unless there is a claim already. keeper_inspect gives a blank claim a
+ * `format`, and a missing one none. */
 int keeper_reserve(keepers_t *self, const char *id, err_t *err);
 
 /* Starts the command unless one has begun under this id, here or in an earlier instance. */

@@ -11,7 +11,7 @@
 /* Queues the forms of a round. Gives why one cannot be asked, or NULL. */
 const char *call_forms_add_round(open_call_t *self, json_object *requests);
 
-/* Brings the log into line with the interview. */
+/* Reports the interview's current question, or closes a logged question that is out of date. */
 void call_forms_ask(open_call_t *self);
 
 /* Reads the call's question from the session. True if that had an answer, which is now taken. */

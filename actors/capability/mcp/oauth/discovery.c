@@ -1,6 +1,6 @@
 /* From a server's URL to its issuer's endpoints: the server's challenge, its resource metadata (RFC
- * 9728), and the issuer's metadata (RFC 8414, or OpenID's). Every URL on the way is the word of a
- * stranger, and is checked before it is used. */
+ * 9728), and the issuer's metadata (RFC 8414, or OpenID's). Every URL on the way comes from an
+ * untrusted party, and is checked before it is used. */
 #include "actors/capability/mcp/oauth/flow.h"
 #include "actors/capability/mcp/oauth/urls.h"
 #include "proto/base/text.h"
@@ -91,9 +91,10 @@ static bool is_same_issuer(arena_t *arena, const char *named, const char *expect
     return named && url_is_within(arena, expected, named);
 }
 
-/* Where the configured client has been used before, unless the metadata still agrees. The endpoint
- * counts too, since it gets the client's secret, and metadata may claim any issuer's name. */
-static const char *other_home_of_client(const flow_t *self)
+/* The issuer or the token endpoint's origin that the configured client was used with before, if the
+ * metadata now names another; otherwise NULL. The endpoint counts too, since it gets the client's
+ * secret, and metadata may claim any issuer's name. */
+static const char *earlier_issuer(const flow_t *self)
 {
     arena_t *arena = self->arena;
     grant_t earlier = logins_get(self->auth->logins, arena, self->name).grant;
@@ -166,11 +167,11 @@ static void on_issuer_metadata(flow_t *self)
         flow_fail(self, "the metadata of %s has no `token_endpoint`", expected);
     else if (unsafe_endpoint(self))
         flow_fail(self, "the `%s` of %s " NOT_SAFE, unsafe_endpoint(self), expected);
-    else if (other_home_of_client(self))
+    else if (earlier_issuer(self))
         flow_fail(self,
                   "its `clientId` is for %s, and it now names the issuer %s with tokens at %s; if "
                   "that is right, run `troupe mcp logout %s` first",
-                  other_home_of_client(self), self->grant.issuer,
+                  earlier_issuer(self), self->grant.issuer,
                   json_str(self->metadata, "token_endpoint"), self->server->name);
     else
         use_issuer(self);

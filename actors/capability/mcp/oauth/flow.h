@@ -19,7 +19,7 @@ struct auth {
     logins_t *logins;
     int lock; /* logins_lock, while any flow awaits tokens; or -1 */
     TAILQ_HEAD(, flow) flows;
-    TAILQ_HEAD(, pass) waiting;
+    TAILQ_HEAD(, bearer) waiting;
     void (*on_logout)(void *context, const char *login);
     void *context;
 };

@@ -190,7 +190,7 @@ static void on_discovered(flow_t *flow)
         flow_get_tokens(flow);
         return;
     }
-    /* Asked for alone, it would take the place of the issuer's default scopes. */
+    /* `offline_access` alone would replace the issuer's default scopes. */
     if (grant->scopes.count && flow_supports(flow, "scopes_supported", "offline_access"))
         scopes_add_text(flow->arena, &grant->scopes, "offline_access");
     if (!json_str(flow->metadata, "authorization_endpoint"))

@@ -1,3 +1,4 @@
+/* The state that all logins share, and the masking of their secrets in what a server sends. */
 #include "actors/capability/mcp/oauth/flow.h"
 #include "proto/base/text.h"
 

@@ -75,8 +75,9 @@ static void keep_tokens(flow_t *self)
         flow_end(self);
 }
 
-/* Any other failure may pass, and must not cost the user the login. */
-static bool has_ended(const flow_t *self)
+/* Whether the issuer has ended the login for good. Any other failure may be temporary, and must not
+ * cost the user the login. */
+static bool is_revoked(const flow_t *self)
 {
     const char *error = json_str(self->json, "error");
     return self->purpose == FLOW_RENEWAL && self->grant.refresh_token && self->status < 500 &&
@@ -97,7 +98,7 @@ static void on_tokens(flow_t *self)
     const char *token = json_str(self->json, "access_token");
     const char *type = json_str(self->json, "token_type");
     if (self->status / 100 != 2 || !token) {
-        if (has_ended(self))
+        if (is_revoked(self))
             drop_tokens(self);
         flow_fail_refused(self, self->grant.refresh_token ? "the refresh" : "to give a token");
     } else if (!fits_a_header(token) || (type && strcasecmp(type, "Bearer") != 0)) {

@@ -1,4 +1,5 @@
-/* All that the hooks of one occasion run on and are told. It is a copy, so a worker may have it. */
+/* What the hooks of one occasion need in order to run, and the input that they are given. The
+ * context is a copy of the log's state, so a worker thread may use it. */
 #pragma once
 
 #include "proto/policy/policy.h"
@@ -11,13 +12,13 @@ typedef struct {
     policy_t policy;    /* with no rules */
     retouch_t file;     /* as `hook.started` has it */
     int64_t ended_ms;   /* when the last of the hooks ended; 0 if none is known to have */
-} scene_t;
+} hook_context_t;
 
 /* The occasion's first event of this type, or an empty one. */
-NEVER_NULL const event_t *scene_event(const scene_t *self, event_type_t type);
+NEVER_NULL const event_t *hook_context_event(const hook_context_t *self, event_type_t type);
 
 /* The JSON for a hook's stdin. It blocks on the file system. */
-bytes_t scene_input(const scene_t *self, const char *transcript_path, arena_t *arena);
+bytes_t hook_context_input(const hook_context_t *self, const char *transcript_path, arena_t *arena);
 
 /* The message that the occasion is about, if any, as a line of Claude Code's transcripts. */
-bytes_t scene_transcript(const scene_t *self, arena_t *arena);
+bytes_t hook_context_transcript(const hook_context_t *self, arena_t *arena);

@@ -3,9 +3,9 @@
 
 #include "actors/capability/hooks/launch.h"
 
-event_t verdict_started(const scene_t *scene, const char *ledger, arena_t *arena);
+event_t hook_events_started(const hook_context_t *context, const char *ledger, arena_t *arena);
 
 /* The notices and the `hook.ended`, once no hook is waited for. `failure` may say why none could
  * be tried. */
-event_list_t verdict_events(const scene_t *scene, const launch_list_t *launches,
-                            const char *failure, arena_t *arena);
+event_list_t hook_events_ended(const hook_context_t *context, const launch_list_t *launches,
+                               const char *failure, arena_t *arena);

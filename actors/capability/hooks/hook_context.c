@@ -1,10 +1,10 @@
-#include "actors/capability/hooks/scene.h"
+#include "actors/capability/hooks/hook_context.h"
 
 #include "actors/capability/hooks/tool_input.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
-const event_t *scene_event(const scene_t *self, event_type_t type)
+const event_t *hook_context_event(const hook_context_t *self, event_type_t type)
 {
     static const event_t none;
     LIST_EACH (event, &self->work->events)
@@ -32,16 +32,18 @@ static const char *permission_mode(session_mode_t mode)
     }
 }
 
-static const char *prompt_of(const scene_t *self)
+static const char *prompt_of(const hook_context_t *self)
 {
-    const prompt_event_t *prompt = &scene_event(self, EVENT_PROMPT)->prompt;
+    const prompt_event_t *prompt = &hook_context_event(self, EVENT_PROMPT)->prompt;
     return or_empty(prompt->typed ? prompt->typed : prompt->text);
 }
 
 /* A command's stdout and stderr are one text here. */
-static void put_response(const scene_t *self, buf_t *out, const char *tool, json_object *input)
+static void put_response(const hook_context_t *self, buf_t *out, const char *tool,
+                         json_object *input)
 {
-    const tool_finished_event_t *result = &scene_event(self, EVENT_TOOL_FINISHED)->tool_finished;
+    const tool_finished_event_t *result =
+        &hook_context_event(self, EVENT_TOOL_FINISHED)->tool_finished;
     const char *output = or_empty(result->output);
     const char *path = json_str(input, "file_path");
     json_format(out, ",'tool_response':{'success':%b,", result->status == RESULT_OK);
@@ -58,10 +60,10 @@ static void put_response(const scene_t *self, buf_t *out, const char *tool, json
         json_format(out, "'content':[{'type':'text','text':%s}]}", output);
 }
 
-static void put_call(const scene_t *self, buf_t *out, arena_t *arena)
+static void put_call(const hook_context_t *self, buf_t *out, arena_t *arena)
 {
     const occasion_t *occasion = &self->work->occasion;
-    const tool_called_event_t *called = &scene_event(self, EVENT_TOOL_CALLED)->tool_called;
+    const tool_called_event_t *called = &hook_context_event(self, EVENT_TOOL_CALLED)->tool_called;
     json_object *input = tool_input_for_hooks(arena, &self->policy, called);
     json_format(out, ",'tool_name':%s,'tool_use_id':%s,'tool_input':%o", occasion->subject,
                 arena_printf(arena, "%s_%s", self->session->id, or_empty(occasion->call)), input);
@@ -69,9 +71,10 @@ static void put_call(const scene_t *self, buf_t *out, arena_t *arena)
         put_response(self, out, called->name, input);
 }
 
-static void put_notification(const scene_t *self, buf_t *out, arena_t *arena)
+static void put_notification(const hook_context_t *self, buf_t *out, arena_t *arena)
 {
-    const request_opened_event_t *asked = &scene_event(self, EVENT_REQUEST_OPENED)->request_opened;
+    const request_opened_event_t *asked =
+        &hook_context_event(self, EVENT_REQUEST_OPENED)->request_opened;
     const char *message = "troupe is waiting for your input";
     if (asked->summary)
         message = ARENA_CONCAT(
@@ -88,7 +91,7 @@ static bytes_t finish_line(buf_t *out, arena_t *arena)
     return (bytes_t){buf_finish(out, arena), size};
 }
 
-bytes_t scene_input(const scene_t *self, const char *transcript_path, arena_t *arena)
+bytes_t hook_context_input(const hook_context_t *self, const char *transcript_path, arena_t *arena)
 {
     const session_t *session = self->session;
     const occasion_t *occasion = &self->work->occasion;
@@ -126,7 +129,7 @@ bytes_t scene_input(const scene_t *self, const char *transcript_path, arena_t *a
     return finish_line(&out, arena);
 }
 
-bytes_t scene_transcript(const scene_t *self, arena_t *arena)
+bytes_t hook_context_transcript(const hook_context_t *self, arena_t *arena)
 {
     hook_point_t point = self->work->occasion.point;
     buf_t out = {0};

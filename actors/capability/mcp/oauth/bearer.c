@@ -9,21 +9,21 @@ enum { REPEAT_COUNT_MAX = 3 };
 
 /* Renewing. */
 
-static void stop_waiting(pass_t *self)
+static void stop_waiting(bearer_t *self)
 {
     if (self->awaited)
         TAILQ_REMOVE(&self->auth->waiting, self, next);
     mem_assign(&self->awaited, NULL);
 }
 
-static void send_soon(pass_t *self)
+static void send_soon(bearer_t *self)
 {
     peer_after(self->auth->actor->peer, &self->alarm, 0, self->send, self->context);
 }
 
 static void on_renewed(flow_t *flow, const char *failure)
 {
-    for (pass_t *self = TAILQ_FIRST(&flow->auth->waiting), *next; self; self = next) {
+    for (bearer_t *self = TAILQ_FIRST(&flow->auth->waiting), *next; self; self = next) {
         next = TAILQ_NEXT(self, next);
         if (!text_equal(self->awaited, flow->name))
             continue;
@@ -48,7 +48,7 @@ static bool can_renew(const server_t *server, const grant_t *grant)
     return grant->refresh_token || (has_credentials && (grant->is_machine || !grant->access_token));
 }
 
-static void await_renewal(pass_t *self, const server_t *server, const secrets_t *secrets,
+static void await_renewal(bearer_t *self, const server_t *server, const secrets_t *secrets,
                           const char *name)
 {
     auth_t *auth = self->auth;
@@ -70,7 +70,7 @@ static void await_renewal(pass_t *self, const server_t *server, const secrets_t 
 
 /* Sending. */
 
-bool pass_is_ready(pass_t *self, const server_t *server, const secrets_t *secrets)
+bool bearer_is_ready(bearer_t *self, const server_t *server, const secrets_t *secrets)
 {
     if (!oauth_applies(server))
         return true;
@@ -85,7 +85,7 @@ bool pass_is_ready(pass_t *self, const server_t *server, const secrets_t *secret
 }
 
 /* The login's token, if it is on disk. */
-static const char *usable_token(pass_t *self, const char *name)
+static const char *usable_token(bearer_t *self, const char *name)
 {
     logins_t *logins = self->auth->logins;
     const char *token = logins_get(logins, self->auth->actor->scratch, name).grant.access_token;
@@ -96,7 +96,7 @@ static const char *usable_token(pass_t *self, const char *name)
     return NULL;
 }
 
-void pass_put_header(pass_t *self, const server_t *server, arena_t *arena, str_list_t *headers)
+void bearer_put_header(bearer_t *self, const server_t *server, arena_t *arena, str_list_t *headers)
 {
     if (!oauth_applies(server))
         return;
@@ -108,7 +108,7 @@ void pass_put_header(pass_t *self, const server_t *server, arena_t *arena, str_l
 /* Refusals. */
 
 /* Keeps what the next login should ask for, since only some requests may be told of it. */
-static login_t remember(pass_t *self, const char *name, const challenge_t *challenge,
+static login_t remember(bearer_t *self, const char *name, const challenge_t *challenge,
                         bool lacks_scope)
 {
     arena_t *scratch = self->auth->actor->scratch;
@@ -127,7 +127,7 @@ static login_t remember(pass_t *self, const char *name, const challenge_t *chall
     return login;
 }
 
-static const char *why_unauthorized(const pass_t *self, const server_t *server,
+static const char *why_unauthorized(const bearer_t *self, const server_t *server,
                                     const grant_t *grant, arena_t *arena)
 {
     if (self->trouble && (grant->access_token || server->oauth.client_secret))
@@ -139,7 +139,7 @@ static const char *why_unauthorized(const pass_t *self, const server_t *server,
                         server->headers.count ? ", or check its `headers`" : "");
 }
 
-static const char *why_forbidden(const pass_t *self, const server_t *server,
+static const char *why_forbidden(const bearer_t *self, const server_t *server,
                                  const challenge_t *challenge, arena_t *arena)
 {
     const char *scopes = str_list_join(&challenge->scopes, " ", arena);
@@ -149,18 +149,18 @@ static const char *why_forbidden(const pass_t *self, const server_t *server,
                         *scopes ? ")" : "", server->name);
 }
 
-pass_verdict_t pass_judge(pass_t *self, const server_t *server, const secrets_t *secrets,
-                          const exchange_t *response)
+bearer_verdict_t bearer_judge(bearer_t *self, const server_t *server, const secrets_t *secrets,
+                              const exchange_t *response)
 {
     arena_t *scratch = self->auth->actor->scratch;
     int status = exchange_status(response);
     if ((status != 401 && status != 403) || !oauth_applies(server))
-        return (pass_verdict_t){0};
+        return (bearer_verdict_t){0};
     challenge_t challenge =
         challenge_parse(scratch, exchange_header_list(response, "WWW-Authenticate", scratch));
     bool lacks_scope = text_equal(challenge.error, "insufficient_scope");
     if (status == 403 && !lacks_scope)
-        return (pass_verdict_t){0};
+        return (bearer_verdict_t){0};
 
     const char *name = login_name(scratch, server);
     grant_t grant = remember(self, name, &challenge, lacks_scope).grant;
@@ -175,17 +175,17 @@ pass_verdict_t pass_judge(pass_t *self, const server_t *server, const secrets_t 
     else if (may_repeat && token && !text_equal(token, self->token))
         send_soon(self);
     else if (lacks_scope)
-        return (pass_verdict_t){.refusal = why_forbidden(self, server, &challenge, scratch)};
+        return (bearer_verdict_t){.refusal = why_forbidden(self, server, &challenge, scratch)};
     else
-        return (pass_verdict_t){.refusal = why_unauthorized(self, server, &grant, scratch)};
-    return (pass_verdict_t){.repeats = true};
+        return (bearer_verdict_t){.refusal = why_unauthorized(self, server, &grant, scratch)};
+    return (bearer_verdict_t){.repeats = true};
 }
 
-void pass_release(pass_t *self)
+void bearer_release(bearer_t *self)
 {
     stop_waiting(self);
     alarm_cancel(&self->alarm);
     free(self->token);
     free(self->trouble);
-    *self = (pass_t){self->auth, .send = self->send, .context = self->context};
+    *self = (bearer_t){self->auth, .send = self->send, .context = self->context};
 }

@@ -1,4 +1,4 @@
-#include "actors/capability/mcp/forms/standing_stream.h"
+#include "actors/capability/mcp/standing_stream.h"
 
 #include "actors/capability/mcp/endpoint.h"
 #include "actors/capability/mcp/oauth/oauth.h"
@@ -19,7 +19,7 @@ enum {
 typedef struct {
     connection_t *conn;
     exchange_t *exchange; /* NULL while it is closed */
-    pass_t pass;
+    bearer_t bearer;
     sse_t sse;
     char *cursor;      /* the id of the last event */
     bool is_lacking;   /* the server has said that it has none */
@@ -34,7 +34,7 @@ static void disconnect(standing_stream_t *self)
 {
     alarm_cancel(&self->alarm);
     exchange_destroy(&self->exchange);
-    pass_release(&self->pass);
+    bearer_release(&self->bearer);
     sse_free(&self->sse);
 }
 
@@ -47,7 +47,7 @@ static bool on_data(void *context, bytes_t data)
     sse_result_t result;
     while ((result = sse_next(&self->sse, &data)) == SSE_EVENT) {
         jsonrpc_t message =
-            oauth_parse(self->pass.auth, arena, self->conn->server, &self->sse.data);
+            oauth_parse(self->bearer.auth, arena, self->conn->server, &self->sse.data);
         if (message.kind == JSONRPC_REQUEST || message.kind == JSONRPC_NOTIFICATION)
             connection_receive(self->conn, &message);
         if (endpoint_is_token(buf_text(&self->sse.id)))
@@ -90,7 +90,7 @@ static void transmit(void *context)
     if (self->cursor)
         *LIST_PUSH(pool->actor->scratch, &request.headers) =
             arena_printf(pool->actor->scratch, "Last-Event-ID: %s", self->cursor);
-    pass_put_header(&self->pass, self->conn->server, pool->actor->scratch, &request.headers);
+    bearer_put_header(&self->bearer, self->conn->server, pool->actor->scratch, &request.headers);
     endpoint_address(self->conn, &request);
     self->poll_count = 0;
     self->exchange = exchange_start(pool->http, &request, &ops, self);
@@ -100,12 +100,12 @@ static void open_stream(void *context)
 {
     standing_stream_t *self = context;
     disconnect(self);
-    if (pass_is_ready(&self->pass, self->conn->server, self->conn->secrets))
+    if (bearer_is_ready(&self->bearer, self->conn->server, self->conn->secrets))
         transmit(self);
 }
 
-/* An exchange does not tell of its head. This alarm brings a batch, after which the outbox is
- * tried again. */
+/* An exchange has no callback for the arrival of the response's head, so that is polled. This alarm
+ * causes a batch, after which the outbox is tried again. */
 static void on_poll(void *context)
 {
     ((standing_stream_t *)context)->poll_count++;
@@ -119,7 +119,7 @@ bool standing_stream_prepare(connection_t *conn, const outgoing_t *message)
     if (!self) {
         self = conn->transport_state = mem_alloc(sizeof *self);
         *self = (standing_stream_t){.conn = conn, .retry_ms = RETRY_MS};
-        self->pass = (pass_t){conn->pool->auth, .send = transmit, .context = self};
+        self->bearer = (bearer_t){conn->pool->auth, .send = transmit, .context = self};
     }
     if (!self->exchange && !self->is_lacking && self->tried_for != message->number)
         open_stream(self);
