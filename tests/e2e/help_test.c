@@ -66,6 +66,14 @@ HOST_TEST(help, a_slip_in_any_command_or_its_option_gets_a_suggestion)
         ASSERT_HAS(ASSERT_EXIT(TROUPE(slips[i][0], slips[i][1]), 2)->err, slips[i][2]);
 }
 
+HOST_TEST(help, the_manual_page_has_every_exit_code_of_the_reference)
+{
+    ASSERT_TEXT(
+        SH("\"$0\" help --man | sed -n '/^EXIT STATUS/,$p' | grep -x '[0-9]\\+'", TROUPE_PROGRAM),
+        SH("sed -n '/^## Exit codes/,/^## /s/^| \\([0-9]\\+\\) .*/\\1/p' \"$0\"",
+           SOURCE_FOLDER "/docs/commands.md"));
+}
+
 HOST_TEST(help, the_manual_page_formats_with_no_warning)
 {
     ASSERT_TEXT(SH("\"$0\" help --man | groff -man -ww -Tutf8 -z 2>&1", TROUPE_PROGRAM), "");

@@ -97,6 +97,7 @@ static const definition_t exits[] = {
     {"3", "Waiting for an answer"},
     {"4", "Stopped"},
     {"5", "Out of budget"},
+    {"6", "The check still fails"},
     {"124", "Timed out"},
     {"130", "Ctrl-C"},
     {0},
