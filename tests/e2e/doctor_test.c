@@ -1,4 +1,5 @@
 /* troupe doctor on sound and broken set-ups; and the bound on the logs that it points to. */
+#include "proto/os/file.h"
 #include "proto/os/log.h"
 #include "tests/support/mcp.h"
 
@@ -127,6 +128,10 @@ HOST_TEST(doctor, a_copy_of_the_program_without_its_parts_says_what_is_missing)
     json_object *programs = findings(DOCTOR(.program = test_path("bin/troupe")), 1, "programs");
 
     ASSERT_HAS(ALL(programs, "text"), "lacks supervisor");
+    str_list_t parts = file_list(test_arena(), BUILD_FOLDER "/libexec/troupe");
+    cr_assert_gt(parts.count, 0);
+    LIST_EACH (part, &parts)
+        ASSERT_HAS(ALL(programs, "text"), ARENA_CONCAT(test_arena(), " ", *part));
 }
 
 /* For .env: a PATH that starts with a program of this name, which is this line of sh. */

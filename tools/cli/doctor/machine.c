@@ -45,10 +45,12 @@ static const helper_t helpers[] = {
     {"shfmt", "shfmt", "no rule can allow a command", "3.6"},
 };
 
+/* The programs that libexec lacks. A test compares this list with what the build makes. */
 static str_list_t missing_parts(const exam_t *exam)
 {
-    static const char *const others[] = {NAME_SUPERVISOR, NAME_BROKER,    NAME_PLUGINS,
-                                         NAME_EXECUTOR,   KEEPER_PROGRAM, POSTER_PROGRAM};
+    static const char *const others[] = {
+        NAME_SUPERVISOR, NAME_BROKER, NAME_PLUGINS, NAME_EXECUTOR, KEEPER_PROGRAM, POSTER_PROGRAM,
+        "proxy",         "fetcher",   "chat",       "web",         "mock-model"};
     str_list_t parts = {0};
     for (size_t i = 0; i < ARRAY_COUNT(others); i++)
         str_list_add(&parts, others[i], exam->arena);
