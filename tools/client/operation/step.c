@@ -98,6 +98,11 @@ void step_ask(client_op_t *self, msg_t msg, operation_step_fn *then)
     step_send(self, (query_t){.msg = msg}, step_on_reply, then);
 }
 
+void step_find(client_op_t *self, const char *session, operation_step_fn *then)
+{
+    step_ask(self, (msg_t){MSG_FIND, .find.session = session}, then);
+}
+
 void step_ask_git(client_op_t *self, msg_t msg, exchange_fn *on_end, operation_step_fn *then)
 {
     config_t config;

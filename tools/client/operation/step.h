@@ -18,15 +18,18 @@ PRINTF_LIKE(3) void step_report(client_op_t *self, report_t kind, const char *fo
 /* A follower's `on_event`, whose context is the operation. */
 void step_report_notice(void *context, const event_t *event);
 
-/* The choices for `on_end`. With the first a refusal ends the operation, and with the second it
- * goes to the next step like any reply. */
+/* The choices for `on_end`. With step_on_reply a refusal ends the operation. With step_on_any_reply
+ * it goes to the next step, like any reply. */
 exchange_fn step_on_reply, step_on_any_reply;
 
 /* Sends the query to the actor that serves it. `then` gets the reply, and may be NULL. */
 void step_send(client_op_t *self, query_t query, exchange_fn *on_end, operation_step_fn *then);
 void step_ask(client_op_t *self, msg_t msg, operation_step_fn *then);
 
-/* For work that runs git: with this process's environment. */
+/* Looks the session up, which `then` finds in `self->session`. */
+void step_find(client_op_t *self, const char *session, operation_step_fn *then);
+
+/* Sends a request for work that runs git, with this process's environment. */
 void step_ask_git(client_op_t *self, msg_t msg, exchange_fn *on_end, operation_step_fn *then);
 
 /* Waits as operation_await does. `then` also gets the wait's failure, as a refusal. */
