@@ -177,6 +177,18 @@ HOST_TEST(fill, a_late_request_to_make_a_forks_worktree_replaces_no_file_after_g
     ASSERT_TEXT(SH("cat a", .cwd = fork.cwd), "mine\n");
 }
 
+HOST_TEST(fill, a_mistake_in_the_settings_leaves_no_fork_behind)
+{
+    repo_make("echo base > a");
+    TROUPE_OK("run", "--name", "first", "--shell", "echo one > a");
+
+    command_t *refused =
+        TROUPE("fork", "first", "--worktree", "--name", "copy", .env = {"TROUPE_SANDBOX=no"});
+
+    ASSERT_HAS(ASSERT_EXIT(refused, 1)->err, "on or off");
+    TROUPE_OK("fork", "first", "--worktree", "--name", "copy");
+}
+
 static const char *race_of(const char *session)
 {
     return pluck(host_events(session), "session.created", "worktree.race");

@@ -50,6 +50,10 @@ struct client_op {
             bool stat;
             bool all;
         } diff;
+        struct {
+            config_t *config;
+            sandbox_t sandbox;
+        } fork;
         task_row_list_t tasks;
         servers_t servers;
         struct {

@@ -22,17 +22,10 @@ static void make_worktree(client_op_t *self, const envelope_t *in)
 {
     (void)in;
     const session_t *fork = self->session;
-    const home_t *home = client_home(self->client);
-    config_t config;
-    settings_t settings = {0};
-    err_t err;
-    if (config_read(self->arena, home->config, &config, &err) != 0 ||
-        settings_sandbox(self->arena, &config, &settings.sandbox, &err) != 0) {
-        *step_fail(self) = err;
-        return;
-    }
+    settings_t settings = {.sandbox = self->fork.sandbox};
     project_settings_t found =
-        settings_of_folder(self->arena, home, &config, session_origin(fork), fork->root);
+        settings_of_folder(self->arena, client_home(self->client), self->fork.config,
+                           session_origin(fork), fork->root);
     settings_merge(self->arena, &found, &settings, &(secrets_t){0});
     step_ask_git(self, (msg_t){MSG_MAKE_WORKTREE, .make_worktree = {*fork, settings.sandbox}},
                  step_on_any_reply, on_worktree_made);
@@ -46,7 +39,20 @@ static void on_batch(client_op_t *self, const envelope_t *in)
         step_find(self, in->msg.copied.session, make_worktree);
 }
 
+static int read_settings(client_op_t *self, err_t *err)
+{
+    config_t *config = self->fork.config = arena_alloc(self->arena, sizeof *config);
+    if (config_read(self->arena, client_home(self->client)->config, config, err) != 0)
+        return -1;
+    return settings_sandbox(self->arena, config, &self->fork.sandbox, err);
+}
+
+/* The settings are read first, so that a mistake in them leaves no fork behind. */
 void fork_start(client_op_t *self)
 {
-    step_ask(self, self->request, on_batch);
+    err_t err;
+    if (self->request.fork.worktree && read_settings(self, &err) != 0)
+        *step_fail(self) = err;
+    else
+        step_ask(self, self->request, on_batch);
 }
