@@ -2,6 +2,7 @@
 
 #include "proto/base/number.h"
 #include "proto/base/text.h"
+#include "proto/bus/follower.h"
 #include "proto/session/rule.h"
 #include "tools/client/format.h"
 
@@ -13,9 +14,9 @@
 
 msg_t request_query(arena_t *arena, const session_t *session, const call_t *call)
 {
-    msg_t query = {MSG_FOLLOW, .follow = {.session = session->id, .after = call->opened - 1}};
-    *LIST_PUSH(arena, &query.follow.types) = enum_name(&kind_event_type, EVENT_REQUEST_OPENED);
-    return query;
+    return (msg_t){MSG_FOLLOW, .follow = {.session = session->id,
+                                          .after = call->opened - 1,
+                                          .types = FOLLOW_TYPES(arena, EVENT_REQUEST_OPENED)}};
 }
 
 const event_t *request_in_reply(const msg_t *reply, const call_t *call)

@@ -73,15 +73,6 @@ void slash_commands_add_prompts(arena_t *arena, const server_prompt_list_t *prom
             prompt->arguments.count ? str_list_join(&prompt->arguments, " ", arena) : NULL};
 }
 
-slash_offer_list_t slash_commands_of_session(arena_t *arena, const config_t *config,
-                                             const session_t *session)
-{
-    slash_offer_list_t offers = slash_commands_offer(arena, config, session_origin(session));
-    server_prompt_list_t prompts = servers_listed_prompts(arena, session);
-    slash_commands_add_prompts(arena, &prompts, &offers);
-    return offers;
-}
-
 static bool is_for_server(const char *text)
 {
     return text_starts(text, "/" TOOL_MCP_PREFIX);

@@ -19,10 +19,6 @@ slash_offer_list_t slash_commands_offer(arena_t *arena, const config_t *config, 
 void slash_commands_add_prompts(arena_t *arena, const server_prompt_list_t *prompts,
                                 slash_offer_list_t *offers);
 
-/* All that a session can call. It asks the host for the prompts that its servers last listed. */
-slash_offer_list_t slash_commands_of_session(arena_t *arena, const config_t *config,
-                                             const session_t *session);
-
 /* If a complete draft calls one, puts its text in place of the user's, which becomes `typed`. That
  * runs its trusted !`…` and attaches its @paths, or asks its server. Any other draft stays as it
  * is, and so does one for a hosted agent. `session` is NULL for a new one. */

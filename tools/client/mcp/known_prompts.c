@@ -1,6 +1,10 @@
 #include "tools/client/mcp/known_prompts.h"
 
+#include "tools/client/client.h"
+
 #include <stdlib.h>
+
+enum { FETCH_TIMEOUT_MS = 500 };
 
 static bool keep(known_prompts_t *self, const event_t *event, int64_t seq)
 {
@@ -38,11 +42,15 @@ static void on_refused(void *context, const refused_msg_t *refusal)
     (void)context, (void)refusal;
 }
 
+static follow_msg_t history_query(arena_t *arena, const session_t *session)
+{
+    return (follow_msg_t){session->id, .types = FOLLOW_TYPES(arena, EVENT_TOOLS_LISTED)};
+}
+
 static void read_history(known_prompts_t *self, const session_t *session)
 {
     static const follower_ops_t ops = {on_event, on_head, on_refused};
-    str_t type = enum_name(&kind_event_type, EVENT_TOOLS_LISTED);
-    follow_msg_t query = {.session = session->id, .types = LIST_ONE(&type)};
+    follow_msg_t query = history_query(self->peer->scratch, session);
     if (session->listed)
         follower_start(&self->reading, self->peer, &query, &ops, self);
 }
@@ -80,4 +88,25 @@ void known_prompts_clear(known_prompts_t *self)
     follower_stop(&self->reading);
     free(self->list);
     *self = (known_prompts_t){0};
+}
+
+server_prompt_list_t known_prompts_fetch(arena_t *arena, const home_t *home,
+                                         const session_t *session)
+{
+    err_t ignored;
+    client_t *client = session->listed ? client_open(home, CLIENT_OBSERVES, &ignored) : NULL;
+    query_t query = {.msg = {MSG_FOLLOW, .follow = history_query(arena, session)},
+                     .timeout_ms = FETCH_TIMEOUT_MS};
+    known_prompts_t known = {0};
+    msg_t reply;
+    for (bool more = client; more && client_ask(client, arena, &query, &reply, &ignored) == 0;) {
+        LIST_EACH (event, &reply.page.events)
+            known_prompts_learn(&known, event);
+        query.msg.follow.after = reply.page.next;
+        more = reply.page.more;
+    }
+    client_close(&client);
+    server_prompt_list_t prompts = known_prompts_copy(&known, arena);
+    known_prompts_clear(&known);
+    return prompts;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/bus/follower.h"
+#include "store/home/home.h"
 
 /* Embedded in its owner; a zeroed one knows none. */
 typedef struct {
@@ -17,7 +18,8 @@ typedef struct {
     void *context;
 } known_prompts_t;
 
-/* Looks for them in the log. `session` is NULL if there is none yet, and `on_found` may be. */
+/* Looks for the prompts in the log. `session` is NULL if there is none yet. `on_found` is optional.
+ */
 void known_prompts_find(known_prompts_t *self, peer_t *peer, const session_t *session,
                         const char *folder, void (*on_found)(void *context), void *context);
 
@@ -28,3 +30,8 @@ bool known_prompts_learn(known_prompts_t *self, const event_t *event);
 server_prompt_list_t known_prompts_copy(const known_prompts_t *self, arena_t *arena);
 
 void known_prompts_clear(known_prompts_t *self);
+
+/* The prompts that the session listed last; none if the host is slow to say. It blocks, on a
+ * connection of its own, and so may run on any thread. */
+server_prompt_list_t known_prompts_fetch(arena_t *arena, const home_t *home,
+                                         const session_t *session);

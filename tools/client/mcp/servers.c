@@ -15,7 +15,6 @@
 
 enum {
     INQUIRY_TIMEOUT_MS = 90000, /* longer than `mcp` waits for any server */
-    LOOKUP_TIMEOUT_MS = 500,
     LINE_COLUMNS_MAX = 80,
     LABEL_COLUMNS = 11,
 };
@@ -159,27 +158,4 @@ int servers_expand_prompt(arena_t *arena, const expand_prompt_msg_t *request,
         *expanded = reply.expanded;
     client_close(&client);
     return result;
-}
-
-server_prompt_list_t servers_listed_prompts(arena_t *arena, const session_t *session)
-{
-    server_prompt_list_t prompts = {0};
-    home_t home;
-    err_t ignored;
-    if (!session->listed || home_find(arena, &home, &ignored) != 0)
-        return prompts;
-    client_t *client = client_open(&home, CLIENT_OBSERVES, &ignored);
-    str_t type = enum_name(&kind_event_type, EVENT_TOOLS_LISTED);
-    query_t query = {.msg = {MSG_FOLLOW, .follow = {session->id, .types = LIST_ONE(&type)}},
-                     .timeout_ms = LOOKUP_TIMEOUT_MS};
-    msg_t reply;
-    for (bool more = client; more && client_ask(client, arena, &query, &reply, &ignored) == 0;) {
-        LIST_EACH (event, &reply.page.events)
-            if (event->tools_listed.tools)
-                prompts = event->tools_listed.prompts;
-        query.msg.follow.after = reply.page.next;
-        more = reply.page.more;
-    }
-    client_close(&client);
-    return prompts;
 }

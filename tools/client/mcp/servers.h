@@ -25,11 +25,7 @@ server_row_list_t servers_rows(const servers_t *self, arena_t *arena, const serv
 /* Each server's state, tools and prompts, as lines that are safe for a terminal. */
 NEVER_NULL const char *servers_describe(arena_t *arena, const server_row_list_t *rows);
 
-/* The next two block, on a connection of their own, and so may run on any thread. */
-
-/* What a server's prompt stands for. `secrets` are those of the prompt that calls it. */
+/* Asks a server what its prompt stands for. `secrets` are those of the prompt that calls it. It
+ * blocks, on a connection of its own, and so may run on any thread. */
 int servers_expand_prompt(arena_t *arena, const expand_prompt_msg_t *request,
                           const secrets_t *secrets, expanded_msg_t *expanded, err_t *err);
-
-/* The prompts that the session's latest turn listed; none if the host is slow to say. */
-server_prompt_list_t servers_listed_prompts(arena_t *arena, const session_t *session);

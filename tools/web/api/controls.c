@@ -2,6 +2,7 @@
 #include "proto/session/session.h"
 #include "store/config/models.h"
 #include "store/config/provider.h"
+#include "tools/client/mcp/known_prompts.h"
 #include "tools/client/sandboxing.h"
 #include "tools/client/slash_commands.h"
 #include "tools/web/api/action.h"
@@ -156,12 +157,16 @@ void route_update(ask_t *ask)
 static int find_choices(action_t *self, err_t *err)
 {
     const session_t *session = self->session;
+    const home_t *home = client_home(self->web->client);
     config_t config;
-    config_read(self->arena, client_home(self->web->client)->config, &config, err);
+    config_read(self->arena, home->config, &config, err);
     str_list_t models = models_available(self->arena, &config);
     slash_offer_list_t offers = {0};
-    if (!session->agent)
-        offers = slash_commands_of_session(self->arena, &config, session);
+    if (!session->agent) {
+        offers = slash_commands_offer(self->arena, &config, session_origin(session));
+        server_prompt_list_t prompts = known_prompts_fetch(self->arena, home, session);
+        slash_commands_add_prompts(self->arena, &prompts, &offers);
+    }
 
     buf_t json = {0};
     json_put_key(&json, "models");
