@@ -5,9 +5,11 @@
 #include "proto/os/file.h"
 #include "proto/session/session.h"
 #include "tools/cmdline/output.h"
+#include "tools/cmdline/signals.h"
 
 #include <inttypes.h>
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -102,20 +104,23 @@ static int attach_stdin(cli_t *cli, draft_t *draft)
     return content.size ? draft_attach(draft, cli->arena, "stdin", content, &cli->err) : 0;
 }
 
-int run_read_prompt(cli_t *cli)
+int run_begin(cli_t *cli, config_t *config)
 {
     draft_t *draft = &run_given.draft;
+    draft->prompt.detached = run_given.detach;
+    if (run_given.timeout_ms.known)
+        signals_time_out_after(run_given.timeout_ms.value);
     if (read_text(cli, draft) != 0 || run_read_files(cli) != 0 || attach_stdin(cli, draft) != 0)
         return -1;
     if (text_is_blank(draft->prompt.text) && !draft->prompt.attachments.count)
         return cli_usage(cli, "the prompt is empty; give it as words, or as - to read stdin");
-    return 0;
+    return cli_config(cli, config);
 }
 
 static void tell_of_uncommitted(arena_t *arena, const paths_t *paths)
 {
     str_list_t shown = paths->names;
-    shown.count = shown.count < SHOWN_COUNT_MAX ? shown.count : SHOWN_COUNT_MAX;
+    shown.count = MIN(shown.count, SHOWN_COUNT_MAX);
     int64_t rest = paths->count - (int64_t)shown.count;
     say(STYLE_NOTE, "Your uncommitted changes stay behind, and are not in the worktree: %s%s",
         text_line(arena, str_list_join(&shown, ", ", arena), KIB),

@@ -22,7 +22,7 @@ extern const option_t run_options[];
 
 #define RUN_PROMPT run_given.draft.prompt
 
-/* Those of them that `troupe try` shares. */
+/* The options that `troupe try` shares. */
 /* clang-format off */
 #define RUN_JOB_OPTIONS \
     {"cwd", 0, "DIR", option_path, &run_given.folder, "The folder to work in"}, \
@@ -69,14 +69,14 @@ NEVER_NULL const char *run_folder(void);
 /* Attaches the files of -f to the draft. */
 int run_read_files(cli_t *cli);
 
-/* Gives the draft its text, from the operands, and its attachments. Unless that is 0, it gives what
- * a command would. */
-int run_read_prompt(cli_t *cli);
+/* How `run` and `try` begin: starts the clock of --timeout, gives the draft its text and its
+ * attachments, and reads the config. Returns 0, or else what the command is to return. */
+int run_begin(cli_t *cli, config_t *config);
 
 /* The session that -s or -c chooses. */
 const session_t *run_find_session(cli_t *cli);
 
-/* Fails if no worktree could be made. The turn would find that out only after taking the name.
- * It puts a commit in the place of --base, and tells of the changes that stay behind. A prompt that
- * `may_repeat` an earlier one may have a branch already. */
+/* Fails if no worktree could be made, which the turn would find out only after the session had
+ * taken its name. Otherwise it replaces --base with its commit, and warns of uncommitted changes. A
+ * prompt that `may_repeat` an earlier one may have a branch already. */
 int run_check_worktree(cli_t *cli, bool may_repeat);

@@ -1,13 +1,12 @@
 /* troupe run: turns the command line into a prompt, and sends it. */
-#include "proto/base/json.h"
 #include "store/config/models.h"
 #include "tools/cli/view/turn.h"
 #include "tools/client/slash_commands.h"
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/run_options.h"
-#include "tools/cmdline/signals.h"
 
-static int address(cli_t *cli, const config_t *config, draft_t *draft)
+/* Completes the draft for the session that the options choose, or for a new one. */
+static int complete(cli_t *cli, const config_t *config, draft_t *draft)
 {
     bool is_new = !run_given.session && !run_given.latest;
     const session_t *session = is_new ? NULL : run_find_session(cli);
@@ -24,11 +23,7 @@ static int detach(cli_t *cli, const draft_t *draft)
     msg_t reply;
     if (cli_send(cli, (msg_t){MSG_PROMPT, .prompt = draft->prompt}, &draft->secrets, &reply) != 0)
         return -1;
-    if (run_given.json)
-        json_format(out_buffer(), "{'session':%s,'turn':%i}\n", reply.accepted.session,
-                    reply.accepted.turn);
-    else
-        buf_printf(out_buffer(), "%s\n", reply.accepted.session);
+    view_detached(view_style_given(), &reply.accepted);
     return EXIT_SUCCESS;
 }
 
@@ -37,26 +32,20 @@ static int run(cli_t *cli)
     draft_t *draft = &run_given.draft;
     if (run_conflict())
         return cli_usage(cli, "%s", run_conflict());
-    draft->prompt.detached = run_given.detach;
-    if (run_given.timeout_ms.known)
-        signals_time_out_after(run_given.timeout_ms.value);
-    int code = run_read_prompt(cli);
+    config_t config;
+    int code = run_begin(cli, &config);
     if (code != 0)
         return code;
-    config_t config;
     err_t err;
-    if (cli_config(cli, &config) != 0)
-        return -1;
     if (models_resolve_setup(cli->arena, &config, &draft->prompt.setup, &err) != 0)
         return cli_usage(cli, "%s", err.text);
     bool may_repeat = draft->prompt.key;
-    if (address(cli, &config, draft) != 0 || cli_connect(cli) != 0 ||
+    if (complete(cli, &config, draft) != 0 || cli_connect(cli) != 0 ||
         (draft->prompt.setup.worktree && run_check_worktree(cli, may_repeat) != 0))
         return -1;
     LIST_EACH (warning, &draft->warnings)
         say_warning(*warning);
-    view_style_t style = run_given.json ? VIEW_JSON : run_given.quiet ? VIEW_QUIET : VIEW_TEXT;
-    return run_given.detach ? detach(cli, draft) : turn_follow(cli, draft, style);
+    return run_given.detach ? detach(cli, draft) : turn_follow(cli, draft, view_style_given());
 }
 
 const command_t command_run = {

@@ -6,11 +6,10 @@
 #include "tools/client/slash_commands.h"
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/run_options.h"
-#include "tools/cmdline/signals.h"
 
 #include <assert.h>
 
-enum { ENTRANT_COUNT_MAX = 32, MARK_SIZE = 12 };
+enum { ENTRANT_COUNT_MAX = 32, RACE_ID_SIZE = 12 };
 
 static struct {
     str_list_t models;
@@ -59,20 +58,19 @@ static void add_copies(arena_t *arena, draft_list_t *drafts, const char *model, 
         prompt->setup.agent = agent;
         prompt->setup.name = numbered(arena, prompt->setup.name, drafts->count);
         prompt->key = numbered(arena, prompt->key, drafts->count);
-        prompt->detached = run_given.detach;
     }
 }
 
 /* A repeat with the same key belongs to the same race. */
-static const char *make_mark(arena_t *arena, const char *key)
+static const char *make_race_id(arena_t *arena, const char *key)
 {
-    return key ? arena_copy(arena, hash_bytes(arena, key, strlen(key)), MARK_SIZE)
-               : hash_random_id(arena, MARK_SIZE);
+    return key ? arena_copy(arena, hash_bytes(arena, key, strlen(key)), RACE_ID_SIZE)
+               : hash_random_id(arena, RACE_ID_SIZE);
 }
 
 static int list_drafts(arena_t *arena, const config_t *config, draft_list_t *drafts, err_t *err)
 {
-    RUN_PROMPT.setup.race = make_mark(arena, RUN_PROMPT.key);
+    RUN_PROMPT.setup.race = make_race_id(arena, RUN_PROMPT.key);
     LIST_EACH (model, &given.models)
         add_copies(arena, drafts, *model, NULL);
     LIST_EACH (agent, &given.agents)
@@ -103,7 +101,7 @@ static int check_names(cli_t *cli, const draft_list_t *drafts, const char *root)
     return 0;
 }
 
-/* All start at one commit, whatever is committed meanwhile. */
+/* All the tries start at one commit, whatever is committed meanwhile. */
 static int prepare_new(cli_t *cli, const config_t *config, draft_list_t *drafts)
 {
     LIST_EACH (draft, drafts)
@@ -159,7 +157,8 @@ static int prepare_forks(cli_t *cli, const config_t *config, draft_list_t *draft
         if (!fork || draft_for_session(draft, cli->arena, config, fork, &cli->err) != 0 ||
             slash_commands_expand(draft, cli->arena, config, fork, &cli->err) != 0)
             return -1;
-        if (source->turns.count && !given.turn) /* or the next might have one more */
+        /* A turn of the source may end meanwhile, and must not be copied to the later forks. */
+        if (source->turns.count && !given.turn)
             given.turn = fork->turn_count;
     }
     return 0;
@@ -180,23 +179,18 @@ static int run(cli_t *cli)
     const char *reason = conflict();
     if (reason)
         return cli_usage(cli, "%s", reason);
-    if (run_given.timeout_ms.known)
-        signals_time_out_after(run_given.timeout_ms.value);
-    int code = run_read_prompt(cli);
+    config_t config;
+    int code = run_begin(cli, &config);
     if (code != 0)
         return code;
-    config_t config;
     draft_list_t drafts = {0};
     err_t err;
-    if (cli_config(cli, &config) != 0)
-        return -1;
     if (list_drafts(cli->arena, &config, &drafts, &err) != 0)
         return cli_usage(cli, "%s", err.text);
     if ((run_given.session ? prepare_forks : prepare_new)(cli, &config, &drafts) != 0)
         return -1;
     warn_once_each(cli->arena, &drafts);
-    view_style_t style = run_given.json ? VIEW_JSON : run_given.quiet ? VIEW_QUIET : VIEW_TEXT;
-    return race_run(cli, drafts.items, drafts.count, style);
+    return race_run(cli, drafts.items, drafts.count, view_style_given());
 }
 
 const command_t command_try = {

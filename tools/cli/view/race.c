@@ -1,10 +1,10 @@
 #include "tools/cli/view/race.h"
 
-#include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "proto/bus/follower.h"
 #include "proto/session/jobs/job.h"
 #include "tools/client/format.h"
+#include "tools/client/job/follower.h"
 #include "tools/client/sessions/summary.h"
 #include "tools/cmdline/request.h"
 #include "tools/cmdline/signals.h"
@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { STOP_TIMEOUT_MS = ENDING_GRACE_MS + 2000, COLUMN_CHECK = 2, NOTE_SIZE_MAX = 240 };
+enum { COLUMN_CHECK = 2, NOTE_SIZE_MAX = 240 };
 
 typedef struct race race_t;
 
@@ -117,13 +117,11 @@ static int enter(race_t *self, const draft_t *draft)
     *entrant = (entrant_t){self, reply.accepted.session,
                            prompt->setup.agent ? prompt->setup.agent : prompt->settings.model,
                            .job = reply.accepted.turn};
-    if (!prompt->detached) {
+    if (prompt->detached) {
+        view_detached(self->style, &reply.accepted);
+    } else {
         tell(entrant, STYLE_DIM, "started");
         follow(entrant, reply.accepted.after);
-    } else if (self->style == VIEW_JSON) {
-        json_format(out_buffer(), "{'session':%s,'turn':%i}\n", entrant->session, entrant->job);
-    } else {
-        buf_printf(out_buffer(), "%s\n", entrant->session);
     }
     return 0;
 }
@@ -159,7 +157,7 @@ static int stop_all(race_t *self)
             cli_ask(cli, (msg_t){MSG_STOP, .stop = stop}, NULL) != 0)
             result = -1;
     }
-    peer_after(client_peer(cli->client), &self->deadline, STOP_TIMEOUT_MS, on_overdue, self);
+    peer_after(client_peer(cli->client), &self->deadline, JOB_STOP_TIMEOUT_MS, on_overdue, self);
     while (result == 0 && goes_on(self) && !self->is_overdue)
         result = cli_step(cli);
     return result == 0 ? 0 : err_wrap(&cli->err, "some may not have stopped, as `troupe ls` shows");
@@ -205,12 +203,13 @@ static void add_row(table_t *table, const entrant_t *entrant)
         TABLE_ROW(table, entrant->session, entrant->label, "deleted", NULL, NULL, NULL, NULL);
         return;
     }
-    /* Where no check has the last word, the state says why. */
+    /* Without a check's verdict the cell shows the session's state. There a failed turn is an
+     * "error", so that it cannot be taken for a failed check. */
     const char *check = is_waiting(entrant) ? NULL : summary_check(state);
     const char *word = check ? check : summary_state(state);
     word = !check && text_equal(word, "failed") ? "error" : word;
     maybe_t rounds = {.known = state->checked.round != 0, .value = state->checked.round};
-    /* A fork's `cost` has that of the conversation that it was given. */
+    /* A fork's `cost` includes the conversation that it was given, and its `spent` does not. */
     TABLE_ROW(table, name_of(entrant), entrant->label, word, format_number(arena, rounds),
               summary_changes(arena, state), format_time_taken(arena, state->active_ms),
               format_cost(arena, state->cost.known ? state->spent : state->cost));

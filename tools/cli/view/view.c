@@ -4,12 +4,26 @@
 #include "tools/client/format.h"
 #include "tools/client/review/glance.h"
 #include "tools/cmdline/output.h"
+#include "tools/cmdline/run_options.h"
 
 #include <string.h>
 #include <unistd.h>
 
-/* A glance at the work: `troupe log` has all of it. */
+/* How much of a call is shown. `troupe log` has all of it. */
 enum { OUTPUT_LINE_COUNT = 4, DIFF_LINE_COUNT = 16, LINE_SIZE_MAX = 160, ERROR_SIZE_MAX = 480 };
+
+view_style_t view_style_given(void)
+{
+    return run_given.json ? VIEW_JSON : run_given.quiet ? VIEW_QUIET : VIEW_TEXT;
+}
+
+void view_detached(view_style_t style, const accepted_msg_t *accepted)
+{
+    if (style == VIEW_JSON)
+        json_format(out_buffer(), "{'session':%s,'turn':%i}\n", accepted->session, accepted->turn);
+    else
+        buf_printf(out_buffer(), "%s\n", accepted->session);
+}
 
 void view_end_reply(view_t *self)
 {
@@ -56,8 +70,8 @@ static void show_diff(arena_t *arena, const char *diff)
         say(STYLE_DIM, "    … %zu lines", lines.count - DIFF_LINE_COUNT);
 }
 
-/* A reply's calls come all at once. Each gets its title when its time comes, so that its outcome
- * stands right under it: for reads, which run side by side, that is at their end. */
+/* A reply's calls arrive all at once. A title is printed only when its call starts, so that the
+ * outcome stands right under it. Reads run side by side, so theirs are printed when they end. */
 static void show_title(view_t *self, arena_t *arena, const open_call_t *call)
 {
     const char *title = arena_printf(arena, "%s %s", call->name, call->subject);
@@ -132,7 +146,7 @@ static void draw(view_t *self, arena_t *arena, const item_t *item)
     case ITEM_TURN_ENDED:
         view_end_reply(self);
         break;
-    case ITEM_CHECKED: /* of a job that ends badly, cli_report_end tells */
+    case ITEM_CHECKED: /* cli_report_end reports a job that ends badly */
         if (event->check_ended.end == ROUND_AGAIN || event->check_ended.end == ROUND_PASSED)
             say(event->check_ended.end == ROUND_AGAIN ? STYLE_NOTE : STYLE_GOOD, "%s", item->text);
         break;
@@ -159,7 +173,8 @@ static void add_up(view_t *self, const turn_ended_event_t *ended)
     self->cost.value += ended->cost.value;
 }
 
-/* The reply of a job that failed could pass for its answer, so only one that is done has it. */
+/* With --quiet only a job that has succeeded prints its reply, since that of a failed job could be
+ * taken for its answer. */
 void view_conclude(view_t *self, const char *session)
 {
     if (self->timeline.is_shell)

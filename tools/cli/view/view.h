@@ -9,6 +9,13 @@ typedef enum {
     VIEW_QUIET, /* the last reply alone, once the job is done */
 } view_style_t;
 
+/* The style that --json or --quiet has chosen. */
+view_style_t view_style_given(void);
+
+/* Prints what a script needs of a job that will not be followed: its session, and in JSON its turn.
+ */
+void view_detached(view_style_t style, const accepted_msg_t *accepted);
+
 typedef struct {
     timeline_t timeline;
     view_style_t style;

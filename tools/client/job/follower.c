@@ -2,8 +2,6 @@
 
 #include "proto/session/jobs/job.h"
 
-enum { STOP_TIMEOUT_MS = ENDING_GRACE_MS + 2000 };
-
 void job_follower_leave(job_follower_t *self)
 {
     self->is_running = false;
@@ -93,7 +91,8 @@ static void follow(job_follower_t *self, const accepted_msg_t *accepted)
     self->tracker.job = accepted->turn;
     alarm_cancel(&self->deadline);
     if (self->is_stopping)
-        peer_after(client_peer(self->client), &self->deadline, STOP_TIMEOUT_MS, on_deadline, self);
+        peer_after(client_peer(self->client), &self->deadline, JOB_STOP_TIMEOUT_MS, on_deadline,
+                   self);
     follow_msg_t query = {.session = self->session,
                           .after = accepted->after,
                           .wait = true,
@@ -133,9 +132,10 @@ int job_follower_stop(job_follower_t *self, err_t *err)
         return 0;
     self->is_stopping = true;
     send_stop(self);
-    /* A stop that is not in the log is none: the turn would go on at the next start. */
+    /* The stop must reach the log, or the turn would go on when the host next starts. */
     int result = client_wake_host(self->client, err);
     if (self->is_running)
-        peer_after(client_peer(self->client), &self->deadline, STOP_TIMEOUT_MS, on_deadline, self);
+        peer_after(client_peer(self->client), &self->deadline, JOB_STOP_TIMEOUT_MS, on_deadline,
+                   self);
     return result;
 }

@@ -1,11 +1,14 @@
 /* Sends a prompt and follows its job to the end, through any restart of the host. It neither blocks
- * nor prints, so any number may run on one client. While one runs, nobody is notified of the job.
- */
+ * nor prints, so any number may run on one client. The host sends no notification about a job
+ * while it is followed. */
 #pragma once
 
 #include "tools/client/draft.h"
 #include "tools/client/job/tracker.h"
 #include "tools/client/operation.h"
+
+/* How long a client waits for a job that it has stopped to end. */
+enum { JOB_STOP_TIMEOUT_MS = ENDING_GRACE_MS + 2000 };
 
 typedef struct {
     /* Each of the job's events. Optional. */
