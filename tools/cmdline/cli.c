@@ -1,6 +1,7 @@
 #include "tools/cmdline/cli.h"
 
 #include "proto/base/text.h"
+#include "proto/base/typo.h"
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "tools/cmdline/output.h"
@@ -22,11 +23,28 @@ int cli_usage(cli_t *cli, const char *format, ...)
     return EXIT_USAGE;
 }
 
+const cli_action_t *cli_action(cli_t *cli, const cli_action_t *actions)
+{
+    const char *name = cli->operands.items[0];
+    str_list_t names = {0};
+    const cli_action_t *action = actions;
+    for (; action->name && !text_equal(action->name, name); action++)
+        *LIST_PUSH(cli->arena, &names) = action->name;
+    if (!action->name)
+        cli_usage(cli, "\"%s\" is none of %s%s", name, str_list_join(&names, ", ", cli->arena),
+                  typo_hint(cli->arena, name, &names));
+    else if (cli->operands.count != 1 + action->word_count)
+        cli_usage(cli, "`%s` takes %s", name, action->words);
+    else
+        return action;
+    return NULL;
+}
+
 int cli_finish(cli_t *cli, int code)
 {
     if (out_flush(&cli->err) != 0)
         code = signals_exit_code() ? signals_exit_code() : -1;
-    /* A reader such as `head` leaves on purpose, and needs no telling. */
+    /* A reader such as `head` closes the pipe on purpose, which is not worth a message. */
     if (code < 0 && cli->err.number != EPIPE)
         say(STYLE_BAD, "troupe: %s", cli->err.text);
     client_close(&cli->client);

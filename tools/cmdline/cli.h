@@ -30,7 +30,7 @@ typedef struct {
     home_t home;
     client_t *client; /* NULL until cli_connect */
     client_op_t operation;
-    msg_t reply; /* that it ended with */
+    msg_t reply; /* the last of the latest operation */
     bool has_failed;
     err_t err;
 } cli_t;
@@ -51,14 +51,25 @@ struct command {
     int (*run)(cli_t *cli);
 };
 
-/* Ends a program whose command gave this code: reports a failure, frees, and gives the exit code.
- */
+/* Takes what a command returned: reports a failure, frees `cli`, and gives the exit code. */
 int cli_finish(cli_t *cli, int code);
-
-/* The rest fail with -1 or NULL, and cli->err. */
 
 /* Says what is wrong with the command line and where to find help. Gives EXIT_USAGE. */
 PRINTF_LIKE(2) int cli_usage(cli_t *cli, const char *format, ...);
+
+/* One action of a command that has several, as in `troupe mcp login SERVER`. */
+typedef struct {
+    const char *name; /* NULL after the last */
+    size_t word_count;
+    const char *words; /* what they are, for a usage error */
+    int (*run)(cli_t *cli, const str_t *words);
+} cli_action_t;
+
+/* The action that the first operand names. Returns NULL after a usage error, if there is no such
+ * action or the wrong number of words follows it. */
+const cli_action_t *cli_action(cli_t *cli, const cli_action_t *actions);
+
+/* The rest fail with -1 or NULL, and cli->err. */
 
 /* Becomes this program of libexec, which gets the command's name and arguments. */
 int cli_become(cli_t *cli, const char *name);
@@ -90,8 +101,8 @@ const session_t *cli_find(cli_t *cli, const char *name, const char *folder);
 /* The session that the first operand names, or with none the latest in this folder. */
 const session_t *cli_session(cli_t *cli);
 
-/* Like cli_session, but waits until a host that has just started has recovered. Turns go on
- * meanwhile, so this is not for a command that stops them. */
+/* Like cli_session and cli_find, but they wait until a host that has just started has recovered.
+ * Turns go on meanwhile, so these are not for a command that stops them. */
 const session_t *cli_recovered_session(cli_t *cli);
 const session_t *cli_find_recovered(cli_t *cli, const char *name);
 

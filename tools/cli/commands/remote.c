@@ -2,7 +2,6 @@
  * keys. Each change is a file in the home, which a running broker is then asked to read again. */
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "proto/base/typo.h"
 #include "store/home/remote_keys.h"
 #include "tools/client/host.h"
 #include "tools/cmdline/cli.h"
@@ -133,34 +132,20 @@ static int run_ls(cli_t *cli, const str_t *words)
     return EXIT_SUCCESS;
 }
 
-static const struct {
-    const char *name;
-    size_t word_count;
-    const char *words;
-    int (*run)(cli_t *cli, const str_t *words);
-} actions[] = {
+static const cli_action_t actions[] = {
     {"listen", 1, "tcp://ADDRESS:PORT", run_listen},
     {"off", 0, "nothing more", run_off},
     {"key", 2, "NAME FILE", run_key},
     {"allow", 2, "NAME KEY", run_allow},
     {"revoke", 1, "NAME", run_revoke},
     {"ls", 0, "nothing more", run_ls},
+    {0},
 };
 
 static int run(cli_t *cli)
 {
-    const char *name = cli->operands.items[0];
-    str_list_t names = {0};
-    for (size_t i = 0; i < ARRAY_COUNT(actions); i++) {
-        *LIST_PUSH(cli->arena, &names) = actions[i].name;
-        if (!text_equal(actions[i].name, name))
-            continue;
-        if (cli->operands.count != 1 + actions[i].word_count)
-            return cli_usage(cli, "`%s` takes %s", name, actions[i].words);
-        return actions[i].run(cli, cli->operands.items + 1);
-    }
-    return cli_usage(cli, "\"%s\" is none of %s%s", name, str_list_join(&names, ", ", cli->arena),
-                     typo_hint(cli->arena, name, &names));
+    const cli_action_t *action = cli_action(cli, actions);
+    return action ? action->run(cli, cli->operands.items + 1) : EXIT_USAGE;
 }
 
 const command_t command_remote = {

@@ -1,12 +1,11 @@
-/* troupe mcp login and logout. The `mcp` actor does all of OAuth, and this process sees no token:
- * it only takes the user's browser there and back. */
+#include "tools/cli/mcp/login.h"
+
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
 #include "store/config/address.h"
 #include "store/config/mcp_servers.h"
 #include "store/home/vault.h"
-#include "tools/cli/mcp/actions.h"
 #include "tools/cli/mcp/browser.h"
 #include "tools/client/mcp/servers.h"
 #include "tools/cmdline/output.h"
@@ -22,7 +21,7 @@ static const server_t *server_among(const server_list_t *servers, const char *gi
     return NULL;
 }
 
-/* The one that an editor gave to the latest session that has such a server, or NULL. */
+/* Looks among the servers that editors have given to sessions, latest first. NULL if none fits. */
 static const server_t *server_of_editor(cli_t *cli, const char *given)
 {
     msg_t page;
@@ -55,10 +54,9 @@ static void explain_absence(cli_t *cli, const servers_t *known, const char *name
 
 /* Connects, and makes the private part of a request: this process's environment, and the one server
  * that the command line names. */
-static int prepare(cli_t *cli, secrets_t *secrets)
+static int prepare(cli_t *cli, const char *given, secrets_t *secrets)
 {
     arena_t *arena = cli->arena;
-    const char *given = cli->operands.items[1];
     config_t config; /* for its warnings */
     servers_t known;
     if (cli_config(cli, &config) != 0 ||
@@ -153,10 +151,10 @@ static int log_in(cli_t *cli, browser_t *browser, secrets_t *secrets)
     return ask(cli, finish, secrets).has_failed ? -1 : 0;
 }
 
-int mcp_log_in(cli_t *cli)
+int mcp_log_in(cli_t *cli, const str_t *words)
 {
     secrets_t secrets;
-    if (prepare(cli, &secrets) != 0)
+    if (prepare(cli, words[0], &secrets) != 0)
         return -1;
     const server_t *server = secrets.servers.items;
     browser_t *browser =
@@ -172,11 +170,11 @@ int mcp_log_in(cli_t *cli)
     return result;
 }
 
-/* To find no login is no failure: the request may be a repeat, after a crash took the reply. */
-int mcp_log_out(cli_t *cli)
+/* Finding no login is not a failure: the request may be a repeat of one whose reply was lost. */
+int mcp_log_out(cli_t *cli, const str_t *words)
 {
     secrets_t secrets;
-    if (prepare(cli, &secrets) != 0)
+    if (prepare(cli, words[0], &secrets) != 0)
         return -1;
     step_t step = ask(cli, (msg_t){.type = MSG_LOG_OUT}, &secrets);
     if (step.has_failed && step.refusal != REFUSAL_UNKNOWN)
