@@ -5,7 +5,7 @@
 #include "tools/chat/term/keys.h"
 #include "tools/chat/term/screen.h"
 #include "tools/client/listing.h"
-#include "tools/client/search/search.h"
+#include "tools/client/sessions/search.h"
 
 /* It gets the chosen session, or else why there is none. */
 typedef void picked_fn(void *context, const session_t *session, const char *failure);

@@ -10,8 +10,8 @@
 #include "store/home/logins.h"
 #include "store/process/claim.h"
 #include "store/process/process.h"
-#include "tools/client/origin.h"
-#include "tools/client/worktrees.h"
+#include "tools/client/host/origin.h"
+#include "tools/client/host/worktrees.h"
 
 #include <errno.h>
 #include <fcntl.h>

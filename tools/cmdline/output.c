@@ -85,6 +85,20 @@ style_t style_of_diff(const char *line)
     return *line == '-' ? STYLE_BAD : STYLE_DIM;
 }
 
+style_t style_of_state(const char *state)
+{
+    static const struct {
+        const char *state;
+        style_t style;
+    } styles[] = {{"waiting", STYLE_NOTE}, {"review", STYLE_NOTE},  {"failed", STYLE_BAD},
+                  {"passed", STYLE_GOOD},  {"running", STYLE_GOOD}, {"queued", STYLE_GOOD},
+                  {"rewound", STYLE_DIM}};
+    for (size_t i = 0; i < ARRAY_COUNT(styles); i++)
+        if (text_equal(styles[i].state, state))
+            return styles[i].style;
+    return STYLE_PLAIN;
+}
+
 bool out_has_styles(int fd)
 {
     return isatty(fd) && text_is_blank(getenv("NO_COLOR")) && !text_equal(getenv("TERM"), "dumb");

@@ -32,6 +32,9 @@ void out_styled(style_t style, const char *text);
 /* For a line of a unified diff. */
 style_t style_of_diff(const char *line);
 
+/* For a session's state, a turn's status or a check's verdict. */
+style_t style_of_state(const char *state);
+
 /* A line on stderr, escaped, after the results so far. */
 PRINTF_LIKE(2) void say(style_t style, const char *format, ...);
 void say_warning(const char *text);

@@ -5,9 +5,9 @@
 #include "proto/os/file.h"
 #include "proto/session/review/review.h"
 #include "proto/session/session.h"
-#include "tools/cli/view/summary.h"
 #include "tools/client/format.h"
 #include "tools/client/listing.h"
+#include "tools/client/sessions/summary.h"
 #include "tools/cmdline/cli.h"
 #include "tools/cmdline/table.h"
 
@@ -86,7 +86,7 @@ static void add_row(table_t *table, const session_t *session, bool is_nested)
     TABLE_ROW(table, session->id, name, summary_status(arena, session),
               format_age(arena, session->updated), format_cost(arena, session->cost),
               folder[1] ? basename(folder) : folder, title);
-    style_t style = summary_style(summary_state(session));
+    style_t style = style_of_state(summary_state(session));
     table_style(table, COLUMN_STATUS, style);
     if (is_below)
         table_line(table, text_equal(summary_check(session), "failed") ? STYLE_BAD : style,

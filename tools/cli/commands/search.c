@@ -1,5 +1,5 @@
 /* troupe search: hits are printed as they are found, so that the latest come at once. */
-#include "tools/client/search/search.h"
+#include "tools/client/sessions/search.h"
 #include "proto/base/search/words.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"

@@ -3,9 +3,9 @@
 #include "proto/base/json.h"
 #include "proto/session/session.h"
 #include "store/process/bubblewrap.h"
-#include "tools/cli/view/summary.h"
 #include "tools/client/format.h"
 #include "tools/client/sandboxing.h"
+#include "tools/client/sessions/summary.h"
 #include "tools/cmdline/request.h"
 #include "tools/cmdline/table.h"
 
@@ -124,7 +124,7 @@ static void show_facts(cli_t *cli, const session_t *session, const turn_row_t *f
         TABLE_ROW(&table, "Name", session->name);
     TABLE_ROW(&table, "Title", session->title);
     TABLE_ROW(&table, "Status", summary_status(arena, session));
-    table_style(&table, 1, summary_style(summary_state(session)));
+    table_style(&table, 1, style_of_state(summary_state(session)));
     if (session->pause_ends)
         TABLE_ROW(&table, "Paused until", format_time(arena, session->pause_ends, "%F %T"));
     maybe_t retry_at = session_retry_at(session);
@@ -204,7 +204,7 @@ static void show_turns(arena_t *arena, const session_t *session, const turn_row_
         const char *status = status_of(session, turn);
         TABLE_ROW(&table, arena_printf(arena, "%" PRId64, turn->turn), status,
                   format_cost(arena, turn->cost), turn->prompt);
-        table_style(&table, 1, summary_style(status));
+        table_style(&table, 1, style_of_state(status));
     }
     buf_puts(out_buffer(), turns->count ? "\n" : "");
     table_print(&table);

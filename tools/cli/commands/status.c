@@ -1,15 +1,15 @@
 /* troupe status: the host's processes, and any trouble. It starts nothing. */
+#include "tools/client/host/status.h"
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "tools/client/format.h"
-#include "tools/client/health/survey.h"
 #include "tools/client/host.h"
 #include "tools/cmdline/cli.h"
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/table.h"
 
-enum { START_TIMEOUT_MS = 1000, LOOK_AGAIN_US = 10000 };
+enum { START_TIMEOUT_MS = 1000, RETRY_US = 10000 };
 
 static bool given_json;
 
@@ -17,35 +17,35 @@ typedef struct {
     cli_t *cli;
     bool has_ended;
     int result;
-} look_t;
+} asking_t;
 
-static void on_surveyed(void *context, const err_t *err)
+static void on_status(void *context, const err_t *err)
 {
-    look_t *self = context;
+    asking_t *self = context;
     self->has_ended = true;
     if (err)
         self->result = err_set(&self->cli->err, "%s", err->text);
 }
 
-static int look(survey_t *survey, cli_t *cli)
+static int ask_status(host_status_t *status, cli_t *cli)
 {
-    look_t self = {.cli = cli};
-    survey_start(survey, cli->client, cli->arena, on_surveyed, &self);
+    asking_t self = {.cli = cli};
+    host_status_start(status, cli->client, cli->arena, on_status, &self);
     while (!self.has_ended && self.result == 0)
         if (cli_step(cli) != 0)
             self.result = -1;
-    survey_stop(survey);
+    host_status_stop(status);
     return self.result;
 }
 
-static void print_json(const survey_t *self, const char *endpoint)
+static void print_json(const host_status_t *self, const char *endpoint)
 {
     json_format(out_buffer(), "{'endpoint':%s", endpoint);
-    survey_put_json(self, out_buffer());
+    host_status_put_json(self, out_buffer());
     buf_puts(out_buffer(), "}\n");
 }
 
-static void print_table(const survey_t *self, arena_t *arena)
+static void print_table(const host_status_t *self, arena_t *arena)
 {
     static const column_t columns[] = {
         {.heading = "NAME"},      {.heading = "STATE"},
@@ -53,10 +53,11 @@ static void print_table(const survey_t *self, arena_t *arena)
         {"TURNS", .right = true}, {0}};
     table_t table = {.arena = arena, .columns = columns};
     LIST_EACH (actor, &self->actors) {
-        health_t health = survey_health(self, actor);
+        health_t health = host_status_health(self, actor);
         bool troubled = health.trouble != NULL;
         TABLE_ROW(&table, actor->name, troubled ? "trouble" : "ok",
-                  format_number(arena, survey_pid(actor)), format_number(arena, health.restarts),
+                  format_number(arena, host_status_pid(actor)),
+                  format_number(arena, health.restarts),
                   text_equal(actor->role, NAME_EXECUTOR) ? format_number(arena, health.turns) : "");
         table_style(&table, 1, troubled ? STYLE_BAD : STYLE_GOOD);
     }
@@ -77,16 +78,16 @@ static int run(cli_t *cli)
     if (!host_is_running(cli->arena, &cli->home))
         return err_set(&cli->err, "the host is not running; `troupe up` starts it");
     cli->client = client_open(&cli->home, CLIENT_OBSERVES, &cli->err);
-    survey_t self;
-    if (!cli->client || look(&self, cli) != 0)
+    host_status_t self;
+    if (!cli->client || ask_status(&self, cli) != 0)
         return -1;
     for (int64_t end_ms = clock_steady_ms() + START_TIMEOUT_MS;
-         survey_is_starting(&self) && clock_steady_ms() < end_ms;) {
-        usleep(LOOK_AGAIN_US);
-        if (look(&self, cli) != 0)
+         host_status_is_starting(&self) && clock_steady_ms() < end_ms;) {
+        usleep(RETRY_US);
+        if (ask_status(&self, cli) != 0)
             return -1;
     }
-    const member_t *broker = survey_actor(&self, NAME_BROKER);
+    const member_t *broker = host_status_actor(&self, NAME_BROKER);
     const char *endpoint = home_public_endpoint(cli->arena, &cli->home, broker ? broker->pid : 0);
     if (given_json)
         print_json(&self, endpoint);

@@ -4,7 +4,7 @@
 #include "proto/os/file.h"
 #include "store/home/lock.h"
 #include "tools/client/host.h"
-#include "tools/client/origin.h"
+#include "tools/client/host/origin.h"
 #include "tools/cmdline/cli.h"
 #include "tools/cmdline/output.h"
 #include "tools/cmdline/signals.h"

@@ -1,42 +1,42 @@
 /* The host's screen: what `troupe status` says, and a way to start a host that is down. */
 #include "tools/client/host.h"
-#include "tools/client/health/survey.h"
+#include "tools/client/host/status.h"
 #include "tools/web/api/api.h"
 
-static void reply(ask_t *ask, const survey_t *survey, bool is_running)
+static void reply(ask_t *ask, const host_status_t *status, bool is_running)
 {
     buf_t json = {0};
     json_format(&json, "{'version':%s,'home':%s,'running':%b", TROUPE_VERSION,
                 client_home(ask->web->client)->folder, is_running);
-    survey_put_json(survey, &json);
+    host_status_put_json(status, &json);
     visit_reply_json(ask->visit, "%j}", buf_finish(&json, ask->arena));
 }
 
 /* A silent broker is what the screen is there to show, and so is no failure. */
-static void on_surveyed(void *context, const err_t *err)
+static void on_status(void *context, const err_t *err)
 {
     ask_t *ask = context;
-    survey_t *survey = ask->visit->own;
+    host_status_t *status = ask->visit->own;
     if (err)
-        *LIST_PUSH(ask->arena, &survey->troubles) =
+        *LIST_PUSH(ask->arena, &status->troubles) =
             (health_t){.name = NAME_BROKER, .trouble = arena_strdup(ask->arena, err->text)};
-    reply(ask, survey, true);
+    reply(ask, status, true);
 }
 
 static void on_visit_end(visit_t *visit)
 {
-    survey_stop(visit->own);
+    host_status_stop(visit->own);
 }
 
 void route_host(ask_t *ask)
 {
     client_t *client = ask->web->client;
-    survey_t *survey = ask->visit->own = arena_alloc(ask->arena, sizeof *survey);
+    host_status_t *status = ask->visit->own = arena_alloc(ask->arena, sizeof *status);
     ask->visit->on_end = on_visit_end;
     if (host_is_running(ask->arena, client_home(client)))
-        survey_start(survey, client, ask->arena, on_surveyed, ask);
+        host_status_start(status, client, ask->arena, on_status, ask);
     else
-        reply(ask, survey, false);
+        reply(ask, status, false);
 }
 
 /* Every change starts the host before it reaches its route. */

@@ -1,4 +1,4 @@
-#include "tools/client/search/search.h"
+#include "tools/client/sessions/search.h"
 
 bool search_is_running(const search_t *self)
 {

@@ -1,4 +1,4 @@
-#include "tools/client/worktrees.h"
+#include "tools/client/host/worktrees.h"
 
 #include "proto/base/clock.h"
 #include "proto/base/text.h"

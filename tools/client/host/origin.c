@@ -1,11 +1,11 @@
-#include "tools/client/origin.h"
+#include "tools/client/host/origin.h"
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "store/db/store.h"
 #include "store/home/vault.h"
 #include "store/process/claim.h"
-#include "tools/client/worktrees.h"
+#include "tools/client/host/worktrees.h"
 
 #include <fcntl.h>
 #include <string.h>

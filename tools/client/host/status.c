@@ -1,4 +1,4 @@
-#include "tools/client/health/survey.h"
+#include "tools/client/host/status.h"
 
 #include "proto/base/json.h"
 #include "proto/base/text.h"
@@ -6,10 +6,10 @@
 enum { ROSTER_TIMEOUT_MS = 3000, CHECKUP_TIMEOUT_MS = 500 };
 
 enum { OF_SUPERVISOR, OF_COORDINATOR };
-static const char *const reporters[SURVEY_REPORTER_COUNT] = {
+static const char *const reporters[HOST_REPORTER_COUNT] = {
     NAME_SUPERVISOR, NAME_COORDINATOR, NAME_REGISTRY, NAME_PLUGINS, NAME_HOOKS, NAME_BROKER};
 
-const member_t *survey_actor(const survey_t *self, const char *name)
+const member_t *host_status_actor(const host_status_t *self, const char *name)
 {
     LIST_EACH (actor, &self->actors)
         if (text_equal(actor->name, name))
@@ -17,60 +17,60 @@ const member_t *survey_actor(const survey_t *self, const char *name)
     return NULL;
 }
 
-static void add_trouble(survey_t *self, const char *name, const char *trouble)
+static void add_trouble(host_status_t *self, const char *name, const char *trouble)
 {
     *LIST_PUSH(self->arena, &self->troubles) = (health_t){.name = name, .trouble = trouble};
 }
 
-static void gather_troubles(survey_t *self)
+static void gather_troubles(host_status_t *self)
 {
-    for (size_t i = 0; i < SURVEY_REPORTER_COUNT; i++) {
-        if (!self->parts[i].answered && survey_actor(self, reporters[i]))
+    for (size_t i = 0; i < HOST_REPORTER_COUNT; i++) {
+        if (!self->reports[i].answered && host_status_actor(self, reporters[i]))
             add_trouble(self, reporters[i], "it does not answer");
-        LIST_EACH (row, &self->parts[i].rows) {
+        LIST_EACH (row, &self->reports[i].rows) {
             if (row->trouble)
                 add_trouble(self, row->name, row->trouble);
-            else if (i == OF_SUPERVISOR && !survey_actor(self, row->name))
+            else if (i == OF_SUPERVISOR && !host_status_actor(self, row->name))
                 add_trouble(self, row->name, "it is not connected");
         }
     }
-    if (!survey_actor(self, NAME_SUPERVISOR))
+    if (!host_status_actor(self, NAME_SUPERVISOR))
         add_trouble(self, NAME_SUPERVISOR, "it is not connected; `troupe up` starts one");
 }
 
-void survey_stop(survey_t *self)
+void host_status_stop(host_status_t *self)
 {
     exchange_cancel(&self->roster);
     alarm_cancel(&self->deadline);
-    for (size_t i = 0; i < SURVEY_REPORTER_COUNT; i++)
-        request_cancel(&self->parts[i].request);
+    for (size_t i = 0; i < HOST_REPORTER_COUNT; i++)
+        request_cancel(&self->reports[i].request);
 }
 
 static void finish(void *context)
 {
-    survey_t *self = context;
-    survey_stop(self);
+    host_status_t *self = context;
+    host_status_stop(self);
     gather_troubles(self);
     self->on_end(self->context, NULL);
 }
 
 static void on_health(void *context, const envelope_t *in)
 {
-    survey_part_t *part = context;
-    survey_t *self = part->survey;
-    part->answered = in->msg.type == MSG_HEALTH;
-    if (part->answered)
-        part->rows =
+    host_report_t *report = context;
+    host_status_t *self = report->status;
+    report->answered = in->msg.type == MSG_HEALTH;
+    if (report->answered)
+        report->rows =
             *(health_list_t *)record_copy(self->arena, &kind_health_list, &in->msg.health.rows);
-    for (size_t i = 0; i < SURVEY_REPORTER_COUNT; i++)
-        if (request_is_open(&self->parts[i].request))
+    for (size_t i = 0; i < HOST_REPORTER_COUNT; i++)
+        if (request_is_open(&self->reports[i].request))
             return;
     finish(self);
 }
 
 static void on_roster(void *context, const envelope_t *in, const err_t *err)
 {
-    survey_t *self = context;
+    host_status_t *self = context;
     if (err) {
         self->on_end(self->context, err);
         return;
@@ -78,19 +78,19 @@ static void on_roster(void *context, const envelope_t *in, const err_t *err)
     self->actors =
         *(member_list_t *)record_copy(self->arena, &kind_member_list, &in->msg.welcome.actors);
     peer_t *peer = client_peer(self->client);
-    for (size_t i = 0; i < SURVEY_REPORTER_COUNT; i++) {
-        self->parts[i].survey = self;
-        if (survey_actor(self, reporters[i]))
-            peer_ask(peer, &self->parts[i].request, reporters[i], &(msg_t){.type = MSG_CHECKUP},
-                     NULL, on_health, &self->parts[i]);
+    for (size_t i = 0; i < HOST_REPORTER_COUNT; i++) {
+        self->reports[i].status = self;
+        if (host_status_actor(self, reporters[i]))
+            peer_ask(peer, &self->reports[i].request, reporters[i], &(msg_t){.type = MSG_CHECKUP},
+                     NULL, on_health, &self->reports[i]);
     }
     peer_after(peer, &self->deadline, CHECKUP_TIMEOUT_MS, finish, self);
 }
 
-void survey_start(survey_t *self, client_t *client, arena_t *arena, survey_fn *on_end,
-                  void *context)
+void host_status_start(host_status_t *self, client_t *client, arena_t *arena,
+                       host_status_fn *on_end, void *context)
 {
-    *self = (survey_t){.client = client, .arena = arena, .on_end = on_end, .context = context};
+    *self = (host_status_t){.client = client, .arena = arena, .on_end = on_end, .context = context};
     query_t roster = {.to = NAME_BROKER, .msg.type = MSG_ROSTER, .timeout_ms = ROSTER_TIMEOUT_MS};
     client_send(client, &self->roster, &roster, on_roster, self);
 }
@@ -104,10 +104,10 @@ static health_t row_of(const health_list_t *rows, const char *name)
 }
 
 /* If the reporting actor has answered with no figure for this one, the count is zero. */
-health_t survey_health(const survey_t *self, const member_t *actor)
+health_t host_status_health(const host_status_t *self, const member_t *actor)
 {
-    const survey_part_t *supervisor = &self->parts[OF_SUPERVISOR];
-    const survey_part_t *coordinator = &self->parts[OF_COORDINATOR];
+    const host_report_t *supervisor = &self->reports[OF_SUPERVISOR];
+    const host_report_t *coordinator = &self->reports[OF_COORDINATOR];
     return (health_t){
         .restarts = {supervisor->answered, row_of(&supervisor->rows, actor->name).restarts.value},
         .turns = {coordinator->answered && text_equal(actor->role, NAME_EXECUTOR),
@@ -116,28 +116,28 @@ health_t survey_health(const survey_t *self, const member_t *actor)
     };
 }
 
-maybe_t survey_pid(const member_t *actor)
+maybe_t host_status_pid(const member_t *actor)
 {
     return (maybe_t){actor->pid > 0, actor->pid};
 }
 
-bool survey_is_starting(const survey_t *self)
+bool host_status_is_starting(const host_status_t *self)
 {
-    if (!survey_actor(self, NAME_SUPERVISOR))
+    if (!host_status_actor(self, NAME_SUPERVISOR))
         return home_pid(self->arena, client_home(self->client), NAME_SUPERVISOR);
-    LIST_EACH (row, &self->parts[OF_SUPERVISOR].rows)
-        if (!row->restarts.value && !row->trouble && !survey_actor(self, row->name))
+    LIST_EACH (row, &self->reports[OF_SUPERVISOR].rows)
+        if (!row->restarts.value && !row->trouble && !host_status_actor(self, row->name))
             return true;
     return false;
 }
 
-void survey_put_json(const survey_t *self, buf_t *out)
+void host_status_put_json(const host_status_t *self, buf_t *out)
 {
     json_put_key(out, "actors");
     buf_putc(out, '[');
     LIST_EACH (actor, &self->actors) {
-        health_t health = survey_health(self, actor);
-        maybe_t pid = survey_pid(actor);
+        health_t health = host_status_health(self, actor);
+        maybe_t pid = host_status_pid(actor);
         json_put_comma(out);
         json_format(out, "{'name':%s,'role':%s,'pid':", actor->name, actor->role);
         record_put_json(out, &kind_maybe, &pid);
