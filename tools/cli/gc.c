@@ -13,7 +13,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 enum {
     PURGE_TIMEOUT_MS = 3000,
@@ -42,16 +41,16 @@ static void report(gc_t *self, int64_t count, const char *what)
 /* Names something that could not be erased, which makes the command fail. */
 PRINTF_LIKE(2) static void report_kept(gc_t *self, const char *format, ...)
 {
-    char what[4 * KIB];
     va_list args;
     va_start(args, format);
-    vsnprintf(what, sizeof what, format, args);
+    const char *what = arena_vprintf(self->arena, format, args);
     va_end(args);
     say(STYLE_NOTE, "Kept: %s", text_repaired(self->arena, what, strlen(what)));
     self->has_kept = true;
 }
 
-/* What waits for an actor or a plugin is usually free to go within a moment. */
+/* A deleted session is purged once every actor and plugin has seen the deletion. That usually takes
+ * a moment, so this asks again for a while. */
 static int purge(gc_t *self)
 {
     purged_msg_t sum = {0};
@@ -103,8 +102,8 @@ static str_list_t sessions_with_keepers(gc_t *self)
     return sessions;
 }
 
-/* A server or an agent that has been told to end may take a moment, and its keeper has what it has
- * written until then. */
+/* Waits for the servers and agents of deleted sessions to end. Until one has, its keeper holds its
+ * output. */
 static int await_keepers(gc_t *self)
 {
     str_list_t sessions = sessions_with_keepers(self);
@@ -188,7 +187,7 @@ static void empty_logs(gc_t *self)
     }
 }
 
-/* A damaged copy of the registry's can only be the user's own. */
+/* The host never sets the registry's store aside, so such a copy is the user's, and stays. */
 static void remove_damaged_stores(gc_t *self, const str_list_t *actors)
 {
     int64_t count = 0;
@@ -245,7 +244,7 @@ static void rewrite_stores(gc_t *self, const str_list_t *actors)
     report(self, total / MIB, "MiB given back by the stores");
 }
 
-/* These may be the only copy of a file of the user's. */
+/* Names a folder that is left alone, since it may hold the only copy of a user's file. */
 static void report_spared(gc_t *self, const char *name, const char *how_long)
 {
     const char *folder = ARENA_CONCAT(self->arena, self->home->folder, "/", name);

@@ -82,6 +82,15 @@ str_list_t format_lines(arena_t *arena, const char *text)
     return lines;
 }
 
+const char *format_trimmed(arena_t *arena, const char *text)
+{
+    text += strspn(text, FORMAT_SPACES);
+    size_t size = strlen(text);
+    while (size && strchr(FORMAT_SPACES, text[size - 1]))
+        size--;
+    return arena_copy(arena, text, size);
+}
+
 const char *format_command(arena_t *arena, json_object *input)
 {
     const char *command = json_str(input, "command");

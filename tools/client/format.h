@@ -4,7 +4,7 @@
 #include "proto/base/json.h"
 #include "proto/wire/types.h"
 
-/* Each gives NULL for what is unknown, or 0. */
+/* These give NULL for an unknown number or cost, and for a count of 0 tokens. */
 const char *format_number(arena_t *arena, maybe_t number);
 const char *format_tokens(arena_t *arena, int64_t count); /* 950, 12.3k, 1M */
 const char *format_cost(arena_t *arena, dollars_t cost);
@@ -27,8 +27,13 @@ NEVER_NULL const char *format_age(arena_t *arena, int64_t time_ms);
 /* Local time, in a format of strftime. */
 NEVER_NULL const char *format_time(arena_t *arena, int64_t time_ms, const char *format);
 
-/* Each without its newline. */
+/* The lines of a text, each without its newline. */
 str_list_t format_lines(arena_t *arena, const char *text);
+
+#define FORMAT_SPACES " \t\r\n"
+
+/* The text without the white space at its ends. */
+NEVER_NULL const char *format_trimmed(arena_t *arena, const char *text);
 
 /* The command in a call's input, after a cd to its workdir and a mark if it asks to leave the
  * sandbox; NULL if there is none. */
@@ -37,7 +42,7 @@ const char *format_command(arena_t *arena, json_object *input);
 /* A call's status, with its exit code unless that is 0. */
 NEVER_NULL const char *format_result(arena_t *arena, const tool_finished_event_t *finished);
 
-/* What a `turn.interrupted` means. It promises no more than the event does. */
+/* What a `turn.interrupted` means. It says that the turn continues only if the event does. */
 NEVER_NULL const char *format_interruption(const turn_interrupted_event_t *interrupted);
 
 /* What has come of a round, as a sentence. */

@@ -9,8 +9,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#define SPACES " \t\r\n"
-#define AFTER_WORD SPACES ",.!"
+#define AFTER_WORD FORMAT_SPACES ",.!"
 
 msg_t request_query(arena_t *arena, const session_t *session, const call_t *call)
 {
@@ -27,7 +26,7 @@ const event_t *request_in_reply(const msg_t *reply, const call_t *call)
                                                                                       : NULL;
 }
 
-/* An option has no number if that is the text of another. */
+/* An option is shown with no number if that number is the text of another option. */
 static const char *option_line(arena_t *arena, const str_list_t *options, size_t index)
 {
     const char *number = arena_printf(arena, "%zu", index + 1);
@@ -36,11 +35,14 @@ static const char *option_line(arena_t *arena, const str_list_t *options, size_t
     return ARENA_CONCAT(arena, is_taken ? "-" : number, "  ", option);
 }
 
+const char *request_detail(const request_opened_event_t *opened)
+{
+    return opened->detail && !text_ends(opened->summary, opened->detail) ? opened->detail : "";
+}
+
 str_list_t request_lines(arena_t *arena, const request_opened_event_t *opened)
 {
-    str_list_t lines = {0};
-    if (opened->detail && !text_ends(opened->summary, opened->detail))
-        lines = format_lines(arena, text_escaped(arena, opened->detail));
+    str_list_t lines = format_lines(arena, text_escaped(arena, request_detail(opened)));
     for (size_t i = 0; opened->kind == REQUEST_QUESTION && i < opened->options.count; i++)
         *LIST_PUSH(arena, &lines) = option_line(arena, &opened->options, i);
     if (opened->preset)
@@ -122,12 +124,9 @@ int request_read_rules(arena_t *arena, const char *text, answer_msg_t *answer, e
     str_list_t lines = format_lines(arena, text);
     answer->answer = ANSWER_ALWAYS;
     LIST_EACH (line, &lines) {
-        const char *rule = *line + strspn(*line, SPACES);
-        size_t size = strlen(rule);
-        while (size && strchr(SPACES, rule[size - 1]))
-            size--;
-        if (size)
-            str_list_add(&answer->rules, arena_copy(arena, rule, size), arena);
+        const char *rule = format_trimmed(arena, *line);
+        if (*rule)
+            str_list_add(&answer->rules, rule, arena);
     }
     return answer->rules.count ? rule_check_all(arena, &answer->rules, err)
                                : err_set(err, "no rule is left, so nothing was allowed");
@@ -154,7 +153,7 @@ bool request_is_assent(const char *text)
         "go for it", "go",  "do it", "proceed", "lgtm",    "sounds good", NULL};
     static const char *const courtesies[] = {"please", "thanks", "thank you", NULL};
     bool has_assent = false;
-    for (text += strspn(text, SPACES); *text;) {
+    for (text += strspn(text, FORMAT_SPACES); *text;) {
         if (skip_phrase(&text, assents))
             has_assent = true;
         else if (!skip_phrase(&text, courtesies))
@@ -175,8 +174,8 @@ static bool read_verdict(char *line, answer_msg_t *answer)
         answer->answer = ANSWER_ALLOW;
         return true;
     }
-    size_t size = strcspn(line, SPACES ",");
-    const char *rest = line + size + strspn(line + size, SPACES ",");
+    size_t size = strcspn(line, FORMAT_SPACES ",");
+    const char *rest = line + size + strspn(line + size, FORMAT_SPACES ",");
     line[size] = '\0';
     for (size_t i = 0; i < ARRAY_COUNT(words); i++)
         if (strcasecmp(line, words[i][0]) == 0)

@@ -9,6 +9,9 @@
 msg_t request_query(arena_t *arena, const session_t *session, const call_t *call);
 const event_t *request_in_reply(const msg_t *reply, const call_t *call);
 
+/* The request's detail, or "" if its summary has all of that. */
+NEVER_NULL const char *request_detail(const request_opened_event_t *opened);
+
 /* The lines that say more than the summary does: the whole command, the diff, or the options and
  * the default. */
 str_list_t request_lines(arena_t *arena, const request_opened_event_t *opened);
@@ -44,7 +47,8 @@ int request_read_rules(arena_t *arena, const char *text, answer_msg_t *answer, e
  * and for a blank or NULL the default, or NULL if there is none. */
 const char *request_resolve(const request_opened_event_t *question, const char *typed);
 
-/* How long it takes to notice a request; and the silence that shows a key to be pressed alone. */
+/* How long a person takes to notice a request, and how long after one press of a key the next
+ * counts as a separate press. */
 enum { REQUEST_NOTICE_MS = 1000, REQUEST_LONE_KEY_MS = 300 };
 
 /* Notes an Enter on an empty line in `*pressed_ms`, and tells whether it is meant for the question

@@ -41,10 +41,10 @@ int sandboxing_check(arena_t *arena, const config_t *config, const session_t *se
 int sandboxing_check_script(arena_t *arena, const config_t *config, const session_t *session,
                             const setup_t *chosen, const char *option, err_t *err)
 {
-    toggle_t state = chosen->sandbox || !session ? chosen->sandbox : session->sandbox_chosen;
+    toggle_t state = chosen->sandbox ? chosen->sandbox : session->sandbox_chosen;
     if (state ? state == TOGGLE_OFF : !sandboxing_is_default(arena, config))
         return 0;
-    const char *folder = chosen->cwd || !session ? chosen->cwd : session->cwd;
+    const char *folder = chosen->cwd ? chosen->cwd : session->cwd;
     if (bubblewrap_check(arena, err) == 0 && check_folder(folder, err) == 0)
         return 0;
     return err_wrap(err, "%s is refused, since a check runs in the sandbox", option);

@@ -11,7 +11,8 @@ int sandboxing_check(arena_t *arena, const config_t *config, const session_t *se
                      const setup_t *chosen, err_t *err);
 
 /* The same for a check, which needs the sandbox in every mode and beside a hosted agent too, unless
- * that is off. The error names the `option` that gave the check. */
+ * the sandbox is off. `session` is zeroed for a new one. The error names the `option` that gave the
+ * check. */
 int sandboxing_check_script(arena_t *arena, const config_t *config, const session_t *session,
                             const setup_t *chosen, const char *option, err_t *err);
 

@@ -10,15 +10,13 @@
 #include "store/config/redact.h"
 #include "store/project/commands.h"
 #include "store/project/trust.h"
+#include "tools/client/format.h"
 #include "tools/client/inventory.h"
 #include "tools/client/mcp/servers.h"
 #include "tools/client/mention.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
 #include <sys/param.h>
-
-#define SPACES " \t\r\n"
 
 enum {
     RUN_TIMEOUT_S = 30, /* for all the !`…` of one call */
@@ -50,7 +48,7 @@ static void catalog_open(catalog_t *self, arena_t *arena, const config_t *config
 
 static const char *name_in(arena_t *arena, const char *text)
 {
-    return arena_copy(arena, text + 1, strcspn(text + 1, SPACES));
+    return arena_copy(arena, text + 1, strcspn(text + 1, FORMAT_SPACES));
 }
 
 slash_offer_list_t slash_commands_offer(arena_t *arena, const config_t *config, const char *folder)
@@ -111,11 +109,10 @@ PRINTF_LIKE(2) static void warn(expansion_t *self, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *text = mem_vprintf(format, args);
+    const char *text = arena_vprintf(self->arena, format, args);
     va_end(args);
     const char *warning = arena_printf(self->arena, "/%s: %s", self->command->name, text);
     str_list_add(&self->draft->warnings, text_escaped(self->arena, warning), self->arena);
-    free(text);
 }
 
 /* Nobody can be asked here, so only what is free to read in the mode `ask` is attached. */
@@ -333,12 +330,7 @@ int slash_commands_expand(draft_t *draft, arena_t *arena, const config_t *config
     self.command = slash_commands_pick(arena, &self.catalog.all, name);
     if (!self.command && !is_for_server(typed))
         return 0;
-    const char *arguments = typed + 1 + strlen(name);
-    arguments += strspn(arguments, SPACES);
-    size_t size = strlen(arguments);
-    while (size && strchr(SPACES, arguments[size - 1]))
-        size--;
-    arguments = arena_copy(arena, arguments, size);
+    const char *arguments = format_trimmed(arena, typed + 1 + strlen(name));
     int result;
     if (self.command) {
         self.policy = policy_for(&self, session);

@@ -63,7 +63,6 @@ typedef enum {
     ITEM_REWOUND,
     ITEM_LEFT_OUT, /* in place of rewound turns */
     ITEM_NOTICE,
-    ITEM_COUNT,
 } item_kind_t;
 
 /* All that it points to is borrowed for the callback. */

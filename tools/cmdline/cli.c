@@ -13,10 +13,9 @@
 
 int cli_usage(cli_t *cli, const char *format, ...)
 {
-    char text[sizeof cli->err.text];
     va_list args;
     va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
+    const char *text = arena_vprintf(cli->arena, format, args);
     va_end(args);
     say(STYLE_PLAIN, "troupe %s: %s\nSee `troupe %s --help`.", cli->command->name, text,
         cli->command->name);

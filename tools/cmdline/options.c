@@ -5,7 +5,6 @@
 #include "proto/base/typo.h"
 #include "proto/session/rule.h"
 #include "store/config/config.h"
-#include "tools/cmdline/output.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -42,7 +42,7 @@ static int run(cli_t *cli)
     export_t self = {.cli = cli, .through = session->revision, .name = session->name};
     follower_start(&self.follower, client_peer(cli->client),
                    &(follow_msg_t){.session = session->id}, &ops, &self);
-    while (self.follower.query && self.code == 0)
+    while (follower_is_running(&self.follower) && self.code == 0)
         if (cli_step(cli) != 0)
             self.code = -1;
     follower_stop(&self.follower);

@@ -1,8 +1,8 @@
 /* troupe log: events as they are read, a page at a time, so that memory does not grow with them. */
 #include "proto/base/text.h"
 #include "proto/session/session.h"
-#include "proto/session/tools.h"
 #include "tools/client/format.h"
+#include "tools/client/requests.h"
 #include "tools/cmdline/cli.h"
 #include "tools/cmdline/output.h"
 
@@ -29,7 +29,7 @@ typedef struct {
     size_t column;
     size_t indent;   /* of an entry's further lines */
     size_t newlines; /* held back, until more text shows that they do not end the entry */
-    char *reply;     /* names the pieces that the open entry joins */
+    char *reply;     /* identifies the reply whose pieces the open entry joins, or NULL */
     char *day;       /* of the latest entry */
     bool open;
     int code;
@@ -149,10 +149,8 @@ static const char *describe_round(arena_t *arena, const event_t *event)
 static const char *describe_request(arena_t *arena, const event_t *event)
 {
     const request_opened_event_t *opened = &event->request_opened;
-    bool says_more = opened->detail && !text_ends(opened->summary, opened->detail);
     return arena_printf(arena, "%s %s (%s)\n%s", opened->request, opened->summary,
-                        str_list_join(&opened->options, ", ", arena),
-                        says_more ? opened->detail : "");
+                        str_list_join(&opened->options, ", ", arena), request_detail(opened));
 }
 
 static const char *describe_interruption(arena_t *arena, const event_t *event)
@@ -207,7 +205,8 @@ static style_t style_of(const event_t *event)
     return styles[event->type];
 }
 
-/* Entries: a heading, and text whose further lines are indented, so that none can pass for one. */
+/* An entry is a heading and a text. The text's further lines are indented, so that none of them can
+ * pass for a heading. */
 
 static void close_entry(printer_t *self)
 {
@@ -337,7 +336,7 @@ static int run(cli_t *cli)
 
     printer_t self = {.cli = cli, .screen = out_columns()};
     follower_start(&self.follower, client_peer(cli->client), &given.query, &ops, &self);
-    while (self.follower.query) {
+    while (follower_is_running(&self.follower)) {
         if (cli_step(cli) != 0) {
             follower_stop(&self.follower);
             self.code = -1;

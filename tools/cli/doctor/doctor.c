@@ -3,15 +3,13 @@
 #include "proto/base/text.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 exam_finding_t *exam_find(exam_t *self, exam_verdict_t verdict, const char *format, ...)
 {
-    char text[2 * sizeof(err_t)];
     va_list args;
     va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
+    const char *text = arena_vprintf(self->arena, format, args);
     va_end(args);
     exam_finding_t *finding = LIST_PUSH(self->arena, &self->findings);
     *finding = (exam_finding_t){verdict, text_repaired(self->arena, text, strlen(text)), NULL};

@@ -2,7 +2,12 @@
  * that `troupe` itself loads no line editor. */
 #pragma once
 
-#include "tools/client/client.h"
+#include "proto/base/buf.h"
+#include "proto/base/err.h"
+#include "proto/base/list.h"
+#include "proto/os/poller.h"
+
+#include <sys/types.h>
 
 /* Start from a zeroed one, with the first three set. */
 typedef struct {

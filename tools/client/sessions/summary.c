@@ -76,8 +76,7 @@ const char *summary_status(arena_t *arena, const session_t *session)
 {
     const char *state = summary_state(session);
     size_t tasks = session_task_count(session);
-    return tasks ? arena_printf(arena, "%s, %zu task%s", state, tasks, tasks > 1 ? "s" : "")
-                 : state;
+    return tasks ? ARENA_CONCAT(arena, state, ", ", format_count(arena, tasks, "task")) : state;
 }
 
 const char *summary_changes(arena_t *arena, const session_t *session)

@@ -3,7 +3,7 @@
 
 #include "proto/wire/types.h"
 
-/* Writes a session's JSON object, left open for more members; and one such member. */
+/* Writes a session's JSON object, and leaves it open. summary_put_member adds a member to it. */
 void summary_put_json(buf_t *out, arena_t *arena, const session_t *session);
 void summary_put_member(buf_t *out, const char *key, const kind_t *kind, const void *value);
 
@@ -11,7 +11,7 @@ void summary_put_member(buf_t *out, const char *key, const kind_t *kind, const v
 const char *summary_retry_reason(const session_t *session);
 
 /* A session's status. For one that is idle it is how its last turn ended, if that did not complete;
- * or else "review" or "merged", if its worktree waits for the one or has been the other. */
+ * or else "review" if its worktree awaits review, or "merged" if that has been merged. */
 NEVER_NULL const char *summary_state(const session_t *session);
 
 /* The same, with its background commands: "idle, 2 tasks". */
