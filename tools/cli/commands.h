@@ -15,7 +15,8 @@ extern const command_row_t command_rows[];
 #define COMMANDS_EACH(row)                                                                         \
     for (const command_row_t *row = command_rows; row->heading || row->command; row++)
 
-/* NULL if there is none of that name; and the second then says so, with what was probably meant. */
+/* Both give NULL if no command has that name. commands_need then also says so, and what was
+ * probably meant. */
 const command_t *commands_find(const char *name);
 const command_t *commands_need(arena_t *arena, const char *name);
 

@@ -28,7 +28,6 @@ static int run_command(cli_t *cli, int argc, char **argv)
 
 static int dispatch(cli_t *cli, int argc, char **argv)
 {
-
     const char *word = argc > 1 ? argv[1] : "-";
     if (text_equal(word, "--version") || text_equal(word, "-V")) {
         buf_puts(out_buffer(), "troupe " TROUPE_VERSION "\n");
@@ -41,8 +40,8 @@ static int dispatch(cli_t *cli, int argc, char **argv)
     return cli->command ? run_command(cli, argc - named, argv + named) : EXIT_USAGE;
 }
 
-/* Fills closed standard descriptors, so that no socket takes their numbers. Using one still fails.
- */
+/* Opens /dev/null on each closed standard descriptor, so that no socket takes its number. It is
+ * opened for the wrong direction, so that using it still fails. */
 static void hold_standard_descriptors(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

@@ -73,7 +73,8 @@ static void on_reply(void *context, const envelope_t *in)
     self->on_end(self->context, in, is_refused ? &err : NULL);
 }
 
-/* After `down` only the registry may yet answer, as it leaves. */
+/* After `down`, only the registry may still answer, while it shuts down. Other exchanges end now.
+ */
 static void expire_if_down(client_t *self, exchange_t *exchange)
 {
     if (self->is_down && !text_equal(exchange->to, NAME_REGISTRY))
@@ -88,7 +89,7 @@ void client_send(client_t *self, exchange_t *exchange, const query_t *query, exc
                              query->timeout_ms ? query->timeout_ms : CLIENT_TIMEOUT_MS,
                              .on_end = on_end, .context = context};
     TAILQ_INSERT_TAIL(&self->exchanges, exchange, link);
-    /* The caller may have been away from the loop for long, and its clock with it. */
+    /* The peer's clock is stale if the caller has not stepped for a while. */
     self->peer->alarms.now_ms = clock_steady_ms();
     peer_ask(self->peer, &exchange->request, exchange->to, &query->msg, query->secrets, on_reply,
              exchange);
@@ -256,9 +257,8 @@ static bool awaits_answer(const client_t *self)
     return false;
 }
 
-/* Whether `down` has left a request unanswered. A reply may still come until the broker has ended.
- */
-static bool is_crossed_by_down(const client_t *self)
+/* Whether `down` has left a request unanswered. Until the broker ends, a reply may still come. */
+static bool is_cut_off_by_down(const client_t *self)
 {
     return self->is_down && !self->outlasts_down && !bus_is_connected(self->bus) &&
            awaits_answer(self);
@@ -275,7 +275,7 @@ int client_step(client_t *self, err_t *err)
         return err_set(err, "%s", self->peer->mismatch.text);
     if (*self->peer->denial.text)
         self->failure = self->peer->denial;
-    else if (is_crossed_by_down(self))
+    else if (is_cut_off_by_down(self))
         err_set(&self->failure, "the host was brought down before it answered, and may or may not "
                                 "have taken this request; after `troupe up`, see `troupe ls`");
     if (!*self->failure.text)

@@ -14,7 +14,7 @@ typedef enum {
 client_t *client_open(const home_t *home, client_style_t style, err_t *err);
 void client_close(client_t **self_p);
 
-/* For a client that stays long: starts the host if `down` has stopped it meanwhile. */
+/* For a long-lived client: starts the host if `down` has stopped it meanwhile. */
 int client_wake_host(client_t *self, err_t *err);
 
 /* For a client that stays through `down`: all its requests wait for the next host. */
@@ -30,7 +30,7 @@ NEVER_NULL const home_t *client_home(const client_t *self);
 
 /* Sends what is waiting, sleeps until something happens, and serves it. It fails if the host speaks
  * another version or has too many clients, if its registry cannot start or its home is gone, or if
- * `down` leaves a request unanswered that is not a follower's wait for news. */
+ * `down` leaves a request unanswered, other than a follower's wait for new events. */
 int client_step(client_t *self, err_t *err);
 
 /* Sends what is waiting, for a client that will step no more. */

@@ -178,7 +178,7 @@ static bool lacks_setup(const prompt_msg_t *prompt)
     return !prompt->session && prompt->setup.worktree && !prompt->setup.script;
 }
 
-/* All that a hosted agent takes from the project's files. */
+/* Adds the project's set-up script, which is all that a hosted agent takes from its files. */
 static int add_setup(draft_t *self, arena_t *arena, const config_t *config, err_t *err)
 {
     home_t home;
@@ -193,7 +193,8 @@ static int add_setup(draft_t *self, arena_t *arena, const config_t *config, err_
     return 0;
 }
 
-/* What the project and the user's other agents add. A hosted agent reads its own. */
+/* Adds the settings of the project's files and of the user's files for other agents. A hosted agent
+ * reads those by itself. */
 static int add_project(draft_t *self, arena_t *arena, const config_t *config,
                        const session_t *session, err_t *err)
 {
@@ -223,7 +224,7 @@ static int complete(draft_t *self, arena_t *arena, const config_t *config, const
 {
     prompt_msg_t *prompt = &self->prompt;
     const char *agent = prompt->setup.agent ? prompt->setup.agent : session->agent;
-    /* Checked first, since a shell prompt forgives the other failures of its settings. */
+    /* The sandbox is checked first, since a shell prompt ignores other mistakes in the settings. */
     if (settings_sandbox(arena, config, &prompt->settings.sandbox, err) != 0)
         return -1;
     if (agent ? add_agent(self, arena, config, agent, err)

@@ -33,7 +33,7 @@ int draft_for_folder(draft_t *self, arena_t *arena, const config_t *config, cons
 int draft_for_session(draft_t *self, arena_t *arena, const config_t *config,
                       const session_t *session, err_t *err);
 
-/* All that waits for trust goes in one warning. */
+/* Adds the text to the draft's one warning about what waits for trust. */
 void draft_warn_of_trust(draft_t *self, arena_t *arena, const char *text);
 
 /* Gives a merge the settings and secrets for its check, and for a turn that settles a conflict. */

@@ -31,9 +31,9 @@ enum {
      * executor, which may wait for a model. */
     DOWN_GRACE_MS = 500,
     RESTART_GRACE_MS = 10000,
-    /* A git that is cut may leave the user's checkout half written. A start waits this out. */
+    /* A git that is killed may leave the user's checkout half written, so it gets longer. */
     GIT_GRACE_MS = 20000,
-    PATIENCE_MS = 500, /* a longer wait is explained */
+    EXPLAIN_AFTER_MS = 500,
     KILL_TIMEOUT_MS = 5000,
     TOKENS_POLL_MS = 20,
     SUCCESSOR_RETRY_US = 2000,
@@ -120,7 +120,7 @@ str_list_t host_names(arena_t *arena, const home_t *home)
     return names;
 }
 
-/* Returns when `mcp`, whose grace is over, may be killed without the loss of a login. */
+/* Waits while `mcp` is getting a login's new tokens, since killing it then would lose the login. */
 static void await_tokens(arena_t *arena, const home_t *home, int pidfd, host_tell_fn *tell)
 {
     const char *lock = logins_lock(arena, home);
@@ -132,7 +132,7 @@ static void await_tokens(arena_t *arena, const home_t *home, int pidfd, host_tel
         continue;
 }
 
-/* await_exit for an actor, which outlasts its grace while it awaits tokens. */
+/* await_exit for an actor. `mcp` may outlast its grace while it waits for tokens. */
 static int await_actor(arena_t *arena, const home_t *home, int pidfd, const char *name,
                        int grace_ms, host_tell_fn *tell, err_t *err)
 {
@@ -164,7 +164,8 @@ static int end_actors(arena_t *arena, const home_t *home, host_tell_fn *tell, er
     return result;
 }
 
-/* Holding the lock tells a process of the host from a program that only reads the home. */
+/* The host's gits hold a lock in the folder of restore points, on descriptor 3. A program that only
+ * reads the home does not. */
 static bool is_our_git(arena_t *arena, const char *points, const char *pid)
 {
     char folder[PATH_MAX] = {0};
@@ -195,7 +196,7 @@ static int end_gits(arena_t *arena, const home_t *home, host_tell_fn *tell, err_
 {
     int64_t deadline_ms = clock_steady_ms() + GIT_GRACE_MS;
     for (int pidfd; (pidfd = find_git(arena, home)) >= 0;) {
-        if (tell && !ends_within(pidfd, PATIENCE_MS)) {
+        if (tell && !ends_within(pidfd, EXPLAIN_AFTER_MS)) {
             tell(arena_printf(
                 arena, "Waiting up to %d s for git, which must not leave a checkout half written",
                 (int)(GIT_GRACE_MS / SECOND_MS)));
@@ -326,7 +327,7 @@ int host_restart(arena_t *arena, const home_t *home, const char *name, host_slow
     pid_t old = home_pid(arena, home, name);
     int pidfd = pidfd_of(arena, home, name);
     terminate(pidfd);
-    if (!ends_within(pidfd, PATIENCE_MS))
+    if (!ends_within(pidfd, EXPLAIN_AFTER_MS))
         on_slow(context, name);
     int grace_ms = text_starts(name, NAME_EXECUTOR) ? -1 : RESTART_GRACE_MS;
     if (await_actor(arena, home, pidfd, name, grace_ms, NULL, err) != 0)

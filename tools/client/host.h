@@ -6,7 +6,7 @@
 
 #define HOST_BROUGHT_DOWN "the host was brought down meanwhile; `troupe up` starts it again"
 
-/* Tells the user what is waited for, in a sentence. Where one is taken, it may be NULL. */
+/* Tells the user what is being waited for, in a sentence. A caller may pass NULL for it. */
 typedef void host_tell_fn(const char *text);
 
 /* Whether the supervisor or the broker is running. */
@@ -19,7 +19,7 @@ pid_t host_start(arena_t *arena, const home_t *home, bool after_down, err_t *err
 /* Returns once none of the host's processes is left, keepers and gits included. */
 int host_down(arena_t *arena, const home_t *home, host_tell_fn *tell, err_t *err);
 
-/* Makes a copy of that home one of its own, and leaves its host to be started. */
+/* Makes `home`, a copy of `original`, an independent home. It does not start the host. */
 int host_adopt(arena_t *arena, const home_t *home, const char *original, err_t *err);
 
 /* The names of the processes that are running, in the order in which to restart them. */

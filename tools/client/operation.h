@@ -22,7 +22,7 @@ typedef struct {
     bool wakes_host;      /* it starts a host that `down` has stopped */
     bool forgives_config; /* git runs even if the config has a mistake */
     bool deletes_at_once; /* it leaves the end of a deleted session's work to the host */
-    bool is_attentive;    /* its owner learns of the job's end, so nobody is notified */
+    bool is_attentive;    /* its owner shows the job's end, so no notification is sent */
 } operation_ops_t;
 
 typedef struct client_op client_op_t;
@@ -45,7 +45,7 @@ struct client_op {
     alarm_t timer;
     settled_fn *is_settled;
     const void *settled_context;
-    union {
+    union { /* what each kind of operation keeps between its steps */
         struct {
             bool stat;
             bool all;

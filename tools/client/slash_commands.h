@@ -25,9 +25,11 @@ void slash_commands_add_prompts(arena_t *arena, const server_prompt_list_t *prom
 int slash_commands_expand(draft_t *draft, arena_t *arena, const config_t *config,
                           const session_t *session, err_t *err);
 
-/* Whether the text has the form of a call: /usr/bin/cc is a path, and a comment of C is neither. */
+/* Whether the text has the form of a call. A path such as /usr/bin/cc does not, nor does a C
+ * comment. */
 bool slash_commands_is_call(const char *text);
 
-/* Whether such a session has a command for this text. Only a server can tell of its own. */
+/* Whether a session in this folder has a command for this text. Any call of an MCP server's prompt
+ * counts, since only the server can tell. */
 bool slash_commands_know(arena_t *arena, const config_t *config, const char *folder,
                          const char *text);

@@ -363,8 +363,8 @@ static void tell_of_hook(const timeline_t *self, const event_t *event, const cha
     buf_free(&text);
 }
 
-/* The result of a denied call, and the end of a turn that a hook has failed, tell of that
- * themselves. A plan is not shown as a call, and so has no result. */
+/* A denied call needs no notice, since its result gives the reason, and so does the end of a turn
+ * that a hook has failed. A denied plan does need one, since a plan has no result that is shown. */
 static void on_hook_ended(timeline_t *self, item_t item)
 {
     const hook_ended_event_t *ended = &item.event->hook_ended;

@@ -19,5 +19,5 @@ int request_find(cli_t *cli, const session_t *session, const char *id,
 
 style_t request_style(const call_t *call, const char *line);
 
-/* Shows each on stderr, with how to answer it, and gives EXIT_WAITING. */
+/* Shows each open request on stderr, with how to answer it, and gives EXIT_WAITING. */
 int request_report(cli_t *cli, const session_t *session);

@@ -12,7 +12,7 @@
 
 enum { LINE_SIZE_MAX = 16 * KIB };
 
-/* Without the space around it; "" at the end of the input. */
+/* Returns the typed line without the space around it, or "" at the end of the input. */
 static const char *ask(arena_t *arena, const char *question, bool is_secret)
 {
     char buffer[LINE_SIZE_MAX];
@@ -26,7 +26,7 @@ static const char *ask(arena_t *arena, const char *question, bool is_secret)
     return text_line(arena, line ? line : "", LINE_SIZE_MAX);
 }
 
-/* That of the model which the user has named, or else of their choice. */
+/* The provider of the model that the user has set. If they have set none, it asks them. */
 static const provider_t *choose_provider(cli_t *cli, const config_t *config)
 {
     if (models_name_default(config)) {

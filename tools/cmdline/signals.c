@@ -1,4 +1,5 @@
-/* A caught signal is never read: it stays pending, and that is the only record of it. */
+/* A caught signal is never read from the signalfd. It stays pending, where signals_exit_code finds
+ * it. */
 #include "tools/cmdline/signals.h"
 
 #include "proto/base/clock.h"

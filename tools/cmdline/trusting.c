@@ -22,9 +22,9 @@ static bool is_invisible(int32_t point)
                            property->category == UTF8PROC_CATEGORY_ZS);
 }
 
-/* Text in which nothing can hide: no character is unseen, no blank space pushes the rest off the
- * screen, and a further line cannot pass for another item. */
-static const char *laid_bare(arena_t *arena, const char *text)
+/* Escapes the text so that nothing can hide in it: every character shows, no run of blanks pushes
+ * the rest off the screen, and a further line cannot pass for another item. */
+static const char *made_visible(arena_t *arena, const char *text)
 {
     buf_t out = {0};
     for (const char *at = text_escaped(arena, text_replace(arena, text, "\r", "\\x0d")); *at;) {
@@ -50,7 +50,7 @@ static void show_item(arena_t *arena, const trust_item_t *item, const char *labe
 {
     out_styled(item->is_new ? STYLE_NOTE : STYLE_PLAIN,
                ARENA_CONCAT(arena, item->is_new ? "  + " : "    ", label,
-                            laid_bare(arena, item->text), item->is_missing ? " (missing)" : "",
+                            made_visible(arena, item->text), item->is_missing ? " (missing)" : "",
                             "\n"));
 }
 
@@ -60,7 +60,7 @@ static void show_file(arena_t *arena, const trust_review_t *file)
                         : file->admitted    ? "trusted"
                         : file->was_trusted ? "changed since you trusted it"
                                             : "not trusted yet";
-    out_styled(STYLE_BOLD, laid_bare(arena, file->path));
+    out_styled(STYLE_BOLD, made_visible(arena, file->path));
     out_styled(STYLE_PLAIN, arena_printf(arena, ": %s\n", state));
     LIST_EACH (line, &file->lines)
         show_item(arena, line, file->is_held ? "let go of " : "");
@@ -113,7 +113,7 @@ int trusting_ask(cli_t *cli, survey_t *survey, scope_t scope, bool yes)
     arena_t *arena = cli->arena;
     const char *subject = scope == SCOPE_USER
                               ? "in your own files of other agents"
-                              : ARENA_CONCAT(arena, "in ", laid_bare(arena, survey->policy.top));
+                              : ARENA_CONCAT(arena, "in ", made_visible(arena, survey->policy.top));
     const char *command = scope == SCOPE_USER ? "troupe trust --user" : "troupe trust";
     if (trust_fault(survey, scope))
         say_warning(trust_fault(survey, scope));

@@ -12,5 +12,5 @@ int trusting_ask(cli_t *cli, survey_t *survey, scope_t scope, bool yes);
  * offered before. A failure is a warning, since the session can do without. */
 void trusting_offer(cli_t *cli, const char *folder);
 
-/* Whether that would ask. */
+/* Whether trusting_offer would ask. */
 bool trusting_is_due(cli_t *cli, const char *folder);

@@ -66,7 +66,8 @@ static int run(cli_t *cli)
         return cli_usage(cli,
                          "the answer to a permission is allow, session, always or deny, not \"%s\"",
                          answer.answer);
-    /* A rule that passed for text would leave the request's own, perhaps wider, to be added. */
+    /* A rule given as text would be ignored, and the request's own, which may be wider, be added.
+     */
     if (open && open->kind == REQUEST_PERMISSION && adds_rules && answer.text &&
         strchr(answer.text, '('))
         return cli_usage(cli, "give a rule as --rule RULE");

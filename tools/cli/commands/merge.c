@@ -1,4 +1,5 @@
-/* troupe merge: bringing a worktree session's work home. */
+/* troupe merge: merges a worktree session's branch, and asks about requests that come up meanwhile.
+ */
 #include "proto/base/text.h"
 #include "proto/bus/follower.h"
 #include "proto/session/merging/merging.h"
@@ -36,7 +37,7 @@ static void on_stop_sent(void *context, const msg_t *reply, const err_t *err)
         say(STYLE_NOTE, "The merge could not be stopped: %s", err->text);
 }
 
-/* The merge's own reply then says how far it got. */
+/* Ctrl-C stops the merge, whose own reply then says how far it got. */
 static void on_interrupt(void *context)
 {
     long_merge_t *self = context;
@@ -51,7 +52,7 @@ static void on_event(void *context, const event_t *event)
     prompter_on_event(&((long_merge_t *)context)->prompter, event);
 }
 
-/* A request is some other work's unless this merge has started. */
+/* Until this merge has started, an open request belongs to other work, and is not asked here. */
 static void on_head(void *context, const session_t *state)
 {
     long_merge_t *self = context;
@@ -82,7 +83,8 @@ static void follow_requests(long_merge_t *self)
     follower_start(&self->follower, client_peer(self->cli->client), &query, &ops, self);
 }
 
-/* The reply may overtake the log's page that has the merge's end, and the notification of it. */
+/* The user has just seen the merge's end, so they need no notification of it. The reply can arrive
+ * before the follower has seen that notification, so this marks it as seen. */
 static void withdraw_notification(cli_t *cli, const session_t *before)
 {
     err_t outcome = cli->err;

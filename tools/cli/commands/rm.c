@@ -1,4 +1,4 @@
-/* troupe rm. */
+/* troupe rm: deletes sessions, one after the other. */
 #include "proto/base/text.h"
 #include "store/home/pending_stop.h"
 #include "tools/cmdline/cli.h"
@@ -12,7 +12,7 @@ static int remove_session(cli_t *cli, const char *given, msg_t *reply)
     return cli_ask(cli, (msg_t){MSG_DELETE_SESSION, .delete_session = {id, force}}, reply);
 }
 
-/* One that is refused does not keep the others. A host that is silent ends the command. */
+/* If one deletion is refused the others go ahead. If the host is silent the command ends. */
 static int run_rm(cli_t *cli)
 {
     str_list_t names = {0};

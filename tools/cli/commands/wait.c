@@ -16,8 +16,8 @@ static struct {
     bool tasks;
 } given;
 
-/* The end of a task or a subagent is logged together with its wake-up, so no state falls between.
- */
+/* The end of a task or a subagent is logged together with the turn that it wakes, so the session
+ * never seems to be at rest between the two. */
 static bool is_at_rest(const session_t *state, const void *context)
 {
     (void)context;
@@ -33,7 +33,8 @@ static void tell_of_running(arena_t *arena, size_t count, const char *noun)
             format_count(arena, count, noun), count == 1 ? "it" : "them");
 }
 
-/* All are followed at once, so that nobody is notified of a job that `wait` will tell of. */
+/* One session that is waited for. All are followed at once, so that the host sends no notification
+ * about a job that `wait` will report. */
 typedef struct {
     cli_t *cli;
     const char *name;         /* as it was given */
@@ -61,7 +62,7 @@ static void on_end(void *context, const msg_t *reply, const err_t *err)
         self->session = record_copy(self->cli->arena, &kind_session, &reply->found.session);
 }
 
-/* A merge has the last word if it was waited for, or if the last turn was a part of it. */
+/* A failed merge decides the exit code if it was waited for, or if the last turn was part of it. */
 static bool has_merge_failed(const awaited_t *self)
 {
     const outcome_t *merge = &self->session->last_merge;

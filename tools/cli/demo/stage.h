@@ -1,5 +1,5 @@
-/* What both demos stand on: a temporary folder with a host of its own and a scripted model, and
- * none of the user's keys or settings. However a demo ends, nothing of it is left. */
+/* The stage on which both demos run is a temporary folder with a host of its own and a scripted
+ * model, and none of the user's keys or settings. However a demo ends, nothing of it is left. */
 #pragma once
 
 #include "store/home/home.h"
@@ -28,8 +28,7 @@ typedef struct {
     int signal;       /* the one that came, or 0 */
 } stage_t;
 
-/* Sets a stage up, calls `play`, and clears the stage away. Gives the command's exit code, or -1.
- */
+/* Sets a stage up, calls `play`, and removes the stage. Gives the exit code, or -1. */
 int stage_run(arena_t *arena, int (*play)(stage_t *self), err_t *err);
 
 NEVER_NULL const char *stage_path(const stage_t *self, const char *name);
@@ -38,6 +37,6 @@ int stage_write(stage_t *self, const char *name, const char *text);
 /* Starts the one child, in the project's folder and with this process's stdout and stderr. */
 int stage_start(stage_t *self, const char *const *argv);
 
-/* Sleeps for less than a second, sees whether the child has ended, and fails if a signal has come.
- */
+/* Sleeps for `ms`, which is less than a second, and then sees whether the child has ended. Fails if
+ * a signal has come. */
 int stage_nap(stage_t *self, int64_t ms);

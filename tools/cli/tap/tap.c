@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-/* What a reader that stalls has yet to read stays with the broker, which can bound its size. */
+/* The queue is short, so that a stalled reader's backlog stays with the broker, which bounds it. */
 enum { QUEUE_COUNT_MAX = 4, RECONNECT_MS = 10, CHARACTER_SIZE_MAX = 4 };
 
 zsock_t *tap_connect(const char *endpoint, err_t *err)

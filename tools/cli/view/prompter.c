@@ -71,7 +71,7 @@ static void show_request(const prompter_t *self, arena_t *arena)
     say_to_terminal(STYLE_PLAIN, "  n REASON  deny it, and tell the model why\n");
 }
 
-static void invite(prompter_t *self);
+static void ask_for_line(prompter_t *self);
 
 static void on_answered(void *context, const msg_t *reply, const err_t *err)
 {
@@ -81,7 +81,7 @@ static void on_answered(void *context, const msg_t *reply, const err_t *err)
     else if (err)
         say(STYLE_BAD, "troupe: %s", err->text);
     if (err && self->opened && !is_listening(self))
-        invite(self);
+        ask_for_line(self);
 }
 
 static void send_answer(prompter_t *self, answer_msg_t answer)
@@ -100,7 +100,7 @@ static void send_answer(prompter_t *self, answer_msg_t answer)
 static void refuse(prompter_t *self, const err_t *err)
 {
     say_to_terminal(STYLE_BAD, "troupe: %s\n", err->text);
-    invite(self);
+    ask_for_line(self);
 }
 
 static void on_edited(void *context, const char *text)
@@ -150,10 +150,10 @@ static void on_input(void *context, int fd, uint32_t events)
     else if (is_meant && request_read_answer(&self->opened->request_opened, line, &answer))
         send_answer(self, answer);
     else
-        invite(self);
+        ask_for_line(self);
 }
 
-static void invite(prompter_t *self)
+static void ask_for_line(prompter_t *self)
 {
     arena_t *arena = client_peer(self->client)->scratch;
     choice_list_t choices = choices_of(self);
@@ -184,7 +184,7 @@ static void on_fetched(void *context, const envelope_t *in)
     tcflush(STDIN_FILENO, TCIFLUSH);
     self->shown_ms = clock_steady_ms();
     show_request(self, client_peer(self->client)->scratch);
-    invite(self);
+    ask_for_line(self);
 }
 
 static void fetch(prompter_t *self, const session_t *state)

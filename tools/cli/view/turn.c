@@ -71,7 +71,8 @@ static void on_no_answer(void *context, const session_t *state)
     finish(self, EXIT_WAITING);
 }
 
-/* A person can answer for any turn. A script is told to only if the request is its own job's. */
+/* A person at a terminal is asked about any turn's request. A script exits with EXIT_WAITING only
+ * for a request of its own job. */
 static bool takes_requests(const following_t *self, const session_t *state)
 {
     return !self->unattended &&
@@ -99,7 +100,7 @@ static void tell_of_delay(following_t *self, const session_t *state)
     self->told_queued = true;
 }
 
-static void tell_place(following_t *self, const session_t *state)
+static void tell_of_waits(following_t *self, const session_t *state)
 {
     if (self->view.style != VIEW_QUIET)
         tell_of_delay(self, state);
@@ -117,7 +118,7 @@ static void tell_place(following_t *self, const session_t *state)
 static void on_head(void *context, const session_t *state)
 {
     following_t *self = context;
-    tell_place(self, state);
+    tell_of_waits(self, state);
     if (takes_requests(self, state))
         prompter_update(&self->prompter, state);
 }

@@ -16,7 +16,7 @@ bool origin_is_here(const home_t *home, const place_note_t *note)
     return note->folder && home_same_file(note->folder, home->folder);
 }
 
-/* Every program of a host works in its home. */
+/* Finds homes through /proc, since every process of a host has its home as working directory. */
 static void add_running_homes(arena_t *arena, str_list_t *folders)
 {
     str_list_t names = file_list(arena, "/proc");
@@ -30,7 +30,8 @@ static void add_running_homes(arena_t *arena, str_list_t *folders)
     }
 }
 
-/* Open work keeps the environment of its client, which says where that found the home. */
+/* The vault keeps the environment of each open prompt, which says where its client found the home.
+ */
 static void add_prompted_homes(arena_t *arena, const home_t *home, str_list_t *folders)
 {
     str_list_t names = vault_names(arena, home);
@@ -105,8 +106,7 @@ static int close_claims(arena_t *arena, const home_t *home, err_t *err)
 int origin_adopt(arena_t *arena, const home_t *home, err_t *err)
 {
     place_note_t note = {file_real_folder(arena, home->folder, err), place_new_id(arena), true};
-    /* The note is written last: until then the home is still a copy, and adoption can be repeated.
-     */
+    /* Until the note is written, last of all, the home is a copy and can be adopted again. */
     if (!note.folder || close_claims(arena, home, err) != 0 ||
         worktrees_adopt(arena, home, &note, err) != 0)
         return -1;

@@ -1,6 +1,6 @@
-/* Tells a copy of a home from the home itself, by its note (store/home/place.h). A copy is a home
- * whose original still exists. One that was moved, or restored in place, or is reached by another
- * path, is none. No inode or device number is stored, so none can go stale. */
+/* Tells a copy of a home from the home itself, by its note (store/home/place.h). A home counts as a
+ * copy only while its original exists, and so not if it was moved, restored in place, or is reached
+ * by another path. No inode or device number is stored, so none can go stale. */
 #pragma once
 
 #include "store/home/place.h"

@@ -12,6 +12,6 @@ const char *worktrees_other_home(arena_t *arena, const home_t *home);
 /* For a home that is no copy: tells git where each worktree is now, as far as it can. */
 void worktrees_repair(arena_t *arena, const home_t *home);
 
-/* For a copy: gives each worktree its own admin folder and its place_branch. No file in it changes.
- */
+/* For a copy: gives each worktree its own admin folder and its place_branch. The worktree's files
+ * stay as they are. */
 int worktrees_adopt(arena_t *arena, const home_t *home, const place_note_t *note, err_t *err);

@@ -151,7 +151,7 @@ static void on_merge_step(void *context, const event_t *event)
         step_report_notice(context, event);
 }
 
-/* The merge's own reply says so too. */
+/* The follow was refused. The merge's own reply will give the reason. */
 static void on_merge_lost(void *context, const refused_msg_t *refusal)
 {
     (void)refusal;

@@ -6,8 +6,7 @@
 
 typedef enum { FILE_MODIFIED, FILE_ADDED, FILE_DELETED, FILE_RENAMED } file_change_t;
 
-/* A name is the file's own bytes, which need not be text. The ranges are borrowed from the patch.
- */
+/* A name is the file's own bytes, which need not be text. The ranges borrow from the patch. */
 typedef struct {
     const char *path;
     const char *from; /* the name that it had, if it is renamed */
