@@ -1,5 +1,5 @@
-/* The home's file `place`, which records its path and an id. tools/client/origin.h uses it to tell
- * a moved home from a copied one. */
+/* The home's file `place`, which records its path and an id. tools/client/host/origin.h uses it to
+ * tell a moved home from a copied one. */
 #pragma once
 
 #include "proto/codec/schema.h"
