@@ -79,6 +79,20 @@ HOST_TEST(borrow, what_the_index_cannot_vouch_for_is_read)
                 "a\r\nold\nnew\nold\n");
 }
 
+HOST_TEST(borrow, a_change_that_leaves_a_files_ctime_as_the_index_has_it_is_seen)
+{
+    repo_make("git config core.fileMode false && mkdir moved && echo old > moved/a && "
+              "echo old > program && chmod +x program && touch -d yesterday program moved/a");
+    SH("mv moved real && ln -s real moved");
+    /* Only a file that has been at rest for some seconds is taken from the index. */
+    SH("until find program ! -newerct '3 seconds ago' | grep -q .; do sleep 0.2; done");
+
+    assert_as_if_all_were_read();
+
+    ASSERT_TEXT(SH(IN_POINTS "git ls-tree -r refs/latest:files | cut -c 1-7,54-"),
+                "120000 moved\n100755 program\n100644 real/a\n");
+}
+
 HOST_TEST(borrow, an_index_that_is_split_or_whose_objects_are_elsewhere_is_no_obstacle)
 {
     repo_make("echo old > a && touch -d yesterday a");

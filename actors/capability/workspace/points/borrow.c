@@ -16,15 +16,24 @@
 /* Any other conversion changes a file's size. */
 #define MAY_BE_CONVERTED ":(exclude,attr:!filter !ident !working-tree-encoding)"
 
+/* How an entry of the index starts, as gitformat-index(5) lays it out. Each number is big-endian.
+ */
+typedef struct {
+    uint32_t ctime[2];
+    uint32_t mtime[2];
+    uint32_t device, inode, mode, user, group, size;
+} stored_stat_t;
+
 typedef struct {
     const shadow_t *shadow;
     git_t git; /* the private one, on an arena that the listings do not outlast */
     int top;   /* the checkout's folder */
     uid_t user;
     FILE *index;        /* the private one, at its next entry */
+    time_t written;     /* when git wrote that */
     bool is_packed;     /* it is of version 4 */
     map_t *converted;   /* the paths that MAY_BE_CONVERTED */
-    const char *plain;  /* the last path that was found to be in no nested repository */
+    const char *plain;  /* the last path that was found to have only plain folders */
     str_list_t doubted; /* in the index's order */
 } audit_t;
 
@@ -85,30 +94,38 @@ static const char *list_sizes(const git_t *git, bytes_t entries)
 }
 
 /* Git stores a ctime to the nanosecond, but compares only its seconds, and no stable command prints
- * it. So it is read from the index, as gitformat-index(5) lays that out. Where the entries there
+ * it. So it is read from the index itself. Where the entries there
  * are not those that git lists, as in a sparse index, the times differ and the files are read. */
 static int open_index(audit_t *self)
 {
     const char *path = shadow_path(self->shadow, "index");
     uint32_t header[3]; /* a signature, the version and the count */
-    if (!(self->index = fopen(path, "re")) || fread(header, sizeof header, 1, self->index) != 1)
+    struct stat status;
+    if (!(self->index = fopen(path, "re")) || fstat(fileno(self->index), &status) != 0 ||
+        fread(header, sizeof header, 1, self->index) != 1)
         return err_errno(self->git.err, "cannot read %s", path);
+    self->written = status.st_mtime;
     self->is_packed = be32toh(header[1]) == 4;
     return 0;
 }
 
-static struct timespec next_ctime(audit_t *self, const char *entry)
+static stored_stat_t next_stat(audit_t *self, const char *entry)
 {
-    enum { STAT_SIZE = 40, FLAGS_SIZE = 2, HAS_MORE_FLAGS = 0x40, HASH_SIZE_MAX = 32 };
+    enum {
+        STAT_SIZE = sizeof(stored_stat_t),
+        FLAGS_SIZE = 2,
+        HAS_MORE_FLAGS = 0x40,
+        HASH_SIZE_MAX = 32
+    };
     const char *blob = blob_of(entry);
     size_t size = STAT_SIZE + MIN(strcspn(blob, " ") / 2, HASH_SIZE_MAX) + FLAGS_SIZE;
     union {
-        uint32_t ctime[2];
+        stored_stat_t stat;
         uint8_t bytes[STAT_SIZE + HASH_SIZE_MAX + 2 * FLAGS_SIZE];
     } head;
     FILE *index = self->index;
     if (fread(&head, size, 1, index) != 1)
-        return (struct timespec){0};
+        return (stored_stat_t){0};
     if (head.bytes[size - FLAGS_SIZE] & HAS_MORE_FLAGS)
         size += fread(head.bytes + size, 1, FLAGS_SIZE, index);
     /* A packed path starts with a number, seven bits to a byte. Any other is padded. */
@@ -118,22 +135,45 @@ static struct timespec next_ctime(audit_t *self, const char *entry)
         size++;
     while (!self->is_packed && ++size % 8)
         getc_unlocked(index);
-    return (struct timespec){be32toh(head.ctime[0]), be32toh(head.ctime[1])};
+    return head.stat;
 }
 
-/* Paths come in order, so only the folders that the last one did not have are looked at. */
-static bool is_in_nested_repository(audit_t *self, const char *path)
+static bool is_time(const uint32_t stored[2], struct timespec time)
+{
+    return be32toh(stored[0]) == time.tv_sec && be32toh(stored[1]) == time.tv_nsec;
+}
+
+/* Whether `git diff-files` would pass over the file without reading it. Git trusts no entry whose
+ * file is as new as the index. */
+static bool is_unchanged(const audit_t *self, const stored_stat_t *stored,
+                         const struct stat *status)
+{
+    mode_t kept = S_ISLNK(status->st_mode) ? S_IFMT : S_IFMT | S_IXUSR;
+    return is_time(stored->mtime, status->st_mtim) && status->st_mtime < self->written &&
+           be32toh(stored->inode) == (uint32_t)status->st_ino &&
+           be32toh(stored->size) == status->st_size &&
+           (be32toh(stored->mode) & kept) == (status->st_mode & kept);
+}
+
+/* Whether no folder on the way is a link or another repository. Paths come in order, so only the
+ * folders that the last one did not have are looked at. */
+static bool has_plain_folders(audit_t *self, const char *path)
 {
     for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
-        int size = (int)(slash - path) + 1;
-        char marker[PATH_MAX];
-        if (strncmp(path, self->plain, (size_t)size) != 0 &&
-            (snprintf(marker, sizeof marker, "%.*s.git", size, path) >= PATH_MAX ||
-             faccessat(self->top, marker, F_OK, 0) == 0))
-            return true;
+        int size = (int)(slash - path);
+        if (strncmp(path, self->plain, (size_t)size + 1) == 0)
+            continue;
+        char name[PATH_MAX];
+        if (snprintf(name, sizeof name, "%.*s/.git", size, path) >= PATH_MAX ||
+            faccessat(self->top, name, F_OK, 0) == 0)
+            return false;
+        name[size] = '\0';
+        struct stat status;
+        if (fstatat(self->top, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(status.st_mode))
+            return false;
     }
     self->plain = path;
-    return false;
+    return true;
 }
 
 /* Whether a point would hold this file, as this blob, if its times are still those of the entry.
@@ -144,7 +184,7 @@ static bool is_sound(audit_t *self, const char *entry, const char *path, off_t b
     if (!text_starts(entry, "H 10") && !text_starts(entry, "H 12"))
         return false;
     if (map_get(self->converted, path) || shadow_is_own(self->shadow, path) ||
-        is_in_nested_repository(self, path) ||
+        !has_plain_folders(self, path) ||
         fstatat(self->top, path, status, AT_SYMLINK_NOFOLLOW) != 0)
         return false;
     bool is_readable = status->st_uid == self->user ? status->st_mode & S_IRUSR
@@ -173,16 +213,16 @@ static int audit(audit_t *self, time_t settled, borrowed_t *borrowed)
         bool has_blob = end > sizes && (*end == '\n' || !*end);
         sizes = strchrnul(end, '\n');
         sizes += *sizes != '\0';
-        struct timespec changed = next_ctime(self, entry);
+        stored_stat_t stored = next_stat(self, entry);
         struct stat status;
         if (!has_blob || !is_sound(self, entry, path, size, &status) ||
-            status.st_ctim.tv_sec != changed.tv_sec || status.st_ctim.tv_nsec != changed.tv_nsec) {
+            !is_time(stored.ctime, status.st_ctim)) {
             *LIST_PUSH(self->git.arena, &self->doubted) = path;
             continue;
         }
         point_note_mode(&borrowed->draft, path, status.st_mode);
-        if (status.st_ctime > settled)
-            *LIST_PUSH(lasting, &borrowed->recent) = arena_strdup(lasting, path);
+        if (status.st_ctime > settled || !is_unchanged(self, &stored, &status))
+            *LIST_PUSH(lasting, &borrowed->unsure) = arena_strdup(lasting, path);
     }
     return 0;
 }

@@ -1,6 +1,6 @@
 /* Spares a checkout's first point the reading of every file. The private index starts as a copy of
  * the user's, less each entry whose blob might not be the file's exact bytes. What is left out then
- * counts as new, and git finds what has changed since by its times, as at any later point. */
+ * counts as new. Each file is looked at once, so the caller need not ask git which have changed. */
 #pragma once
 
 #include "actors/capability/workspace/points/point.h"
@@ -8,7 +8,7 @@
 
 typedef struct {
     point_t draft;     /* on the private index, with the permissions of its files */
-    str_list_t recent; /* those of them whose ctime is after `settled` */
+    str_list_t unsure; /* those of them that may have changed, or whose ctime is after `settled` */
     bool is_whole;     /* no entry was left out */
 } borrowed_t;
 

@@ -36,9 +36,8 @@ typedef struct {
     str_list_t added;        /* paths that it lacks */
     point_t omissions;       /* a point with no files, for its list of what is left out */
     str_list_t large;
-    str_list_t
-        absent;     /* files that the user tracks though a rule ignores them, and that are gone */
-    map_t *tracked; /* by the user; listed only once there is a large file */
+    str_list_t absent; /* files that are gone, and that the user tracks in spite of a rule */
+    map_t *tracked;    /* by the user; listed only once there is a large file */
     int nested_count;
 } survey_t;
 
@@ -253,9 +252,10 @@ static const char *catch_up(const shadow_t *shadow, const memo_t *last, const po
     arena_t *arena = git->arena;
     survey_t self = {.shadow = shadow, .borrowed = borrowed};
     point_adopt(&self.omissions, git, NULL);
-    if (GIT_NAMES(git, &self.indexed, "diff-files", "--ignore-submodules=dirty", "-z",
-                  "--name-only") != 0 ||
-        list_untracked(&self, last->scattered) != 0 || list_overlooked(&self, last->point) != 0)
+    if (!borrowed && GIT_NAMES(git, &self.indexed, "diff-files", "--ignore-submodules=dirty", "-z",
+                               "--name-only") != 0)
+        return NULL;
+    if (list_untracked(&self, last->scattered) != 0 || list_overlooked(&self, last->point) != 0)
         return NULL;
     LIST_EACH (path, &last->recent)
         *LIST_PUSH(arena, &self.indexed) = *path;
@@ -301,7 +301,7 @@ static const char *take_quickly(const shadow_t *shadow, str_list_t *large)
         borrow_index(shadow, time(NULL) - SETTLED_AFTER_S, &borrowed) != 0)
         return NULL;
     /* The user's whole index already has the files that are tracked though a rule ignores them. */
-    memo = (memo_t){.stamp = borrowed.is_whole ? shadow->stamp : NULL, .recent = borrowed.recent};
+    memo = (memo_t){.stamp = borrowed.is_whole ? shadow->stamp : NULL, .recent = borrowed.unsure};
     return catch_up(shadow, &memo, &borrowed.draft, large);
 }
 
