@@ -257,3 +257,18 @@ HOST_TEST(home, deleted_ends_all_though_there_is_no_supervisor)
 
     delete_home_and_await_the_end();
 }
+
+HOST_TEST(home, deleted_is_not_made_again_by_the_work_on_a_point_or_a_worktree)
+{
+    repo_make("echo old > a");
+    const char *path = repo_path_with("case \"$*\" in *core.excludesFile*|*'update-ref --stdin'*) "
+                                      "until rm -rf \"$TROUPE_HOME\"; do :; done;; esac");
+    static const char *const places[] = {"--name=plain", "--worktree"};
+    for (size_t i = 0; i < ARRAY_COUNT(places); i++) {
+        ASSERT_REFUSED(TROUPE("run", places[i], "--shell", "true", .env = {path}),
+                       "moved or deleted");
+
+        EVENTUALLY(host_process_count("/libexec/") == 0);
+        cr_assert_not(test_exists("../home"));
+    }
+}

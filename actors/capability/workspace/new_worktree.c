@@ -119,7 +119,8 @@ static const char *make_seeded(git_job_t *job, const git_t *filler)
         return made.data;
     git_t git;
     file_remove_tree(private);
-    if (file_make_folder(private, 0700, &job->err) != 0 || git_unfiltered(filler, &git) != 0)
+    if (git_make_folder(filler, job->home->folder, private) != 0 ||
+        git_unfiltered(filler, &git) != 0)
         return NULL;
     git = git_with(&git, "GIT_ALLOW_PROTOCOL", "");
     git_t uncut = git;

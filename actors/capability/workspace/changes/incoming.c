@@ -55,8 +55,8 @@ static int open_folder(const shadow_t *shadow, git_t *git)
     for (size_t i = 0; i < ARRAY_COUNT(files); i++)
         if (shadow_write(shadow, own_path(shadow, files[i][0]), files[i][1]) != 0)
             return -1;
-    return file_make_folder(own_path(shadow, "objects"), 0700, git->err) == 0
-               ? file_make_folder(own_path(shadow, "refs"), 0700, git->err)
+    return shadow_make_folder(shadow, own_path(shadow, "objects")) == 0
+               ? shadow_make_folder(shadow, own_path(shadow, "refs"))
                : -1;
 }
 

@@ -6,6 +6,8 @@
 #include "store/config/redact.h"
 #include "store/config/settings.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -272,6 +274,18 @@ int git_read(const git_t *self, const char *path, bytes_t *content)
                      : err_set(self->err, "cannot read %s: it is not a regular file", path);
     close(fd);
     return result;
+}
+
+int git_make_folder(const git_t *self, const char *top, const char *path)
+{
+    assert(file_below(top, path));
+    for (const char *end = path + strlen(top); *end;) {
+        end = strchrnul(end + 1, '/');
+        const char *folder = arena_copy(self->arena, path, (size_t)(end - path));
+        if (mkdir(folder, 0700) != 0 && errno != EEXIST)
+            return err_errno(self->err, "cannot make the folder %s", folder);
+    }
+    return 0;
 }
 
 const char *git_ref(const git_t *self, const char *session, const char *name)

@@ -83,5 +83,9 @@ const char *git_file(const git_t *self, const char *name);
 /* Reads a file of a git directory, where a command may have put a FIFO or a link to a device. */
 int git_read(const git_t *self, const char *path, bytes_t *content);
 
+/* Makes a private folder, and those between it and `top`. It never makes `top`, so that work which
+ * is under way cannot bring back a home that has been deleted. */
+int git_make_folder(const git_t *self, const char *top, const char *path);
+
 /* Each session has refs of its own, outside those that git lists as branches or walks for a log. */
 NEVER_NULL const char *git_ref(const git_t *self, const char *session, const char *name);

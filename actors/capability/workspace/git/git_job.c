@@ -85,7 +85,7 @@ static void on_worker(void *context)
     git_job_t *self = context;
     assert(!self->awaits_commit);
     self->failed = true;
-    if (file_make_folder(self->shadow, 0700, &self->err) != 0)
+    if (git_make_folder(&self->git, self->home->folder, self->shadow) != 0)
         return;
     int fd = self->git.lock = open(self->shadow, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)

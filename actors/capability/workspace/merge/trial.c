@@ -40,7 +40,8 @@ int trial_stage(merge_t *self, const char *head, const char *tip, const char *tr
         GIT(user, "commit-tree", tree, "-p", head, "-p", tip, "-m", "Merge to check");
     str_list_t notes = {0}; /* the user had them when the session's worktree was made */
     /* With --force twice, git takes over a record that a crash has left without its folder. */
-    if (!commit || file_make_folder(file_parent(self->arena, folder), 0700, self->err) != 0 ||
+    if (!commit ||
+        git_make_folder(user, self->home->folder, file_parent(self->arena, folder)) != 0 ||
         !GIT(user, "worktree", "add", "--quiet", "--force", "--force", "--detach", folder,
              commit) ||
         fill_checkout(user, folder, &notes) != 0) {

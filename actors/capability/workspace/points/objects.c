@@ -52,7 +52,7 @@ static int link_loose(const shadow_t *shadow, const char *folder)
     const char *from = user_path(shadow, folder, "/");
     const char *to = own_path(shadow, folder, "/");
     str_list_t names = file_list(arena, from);
-    int result = names.count ? file_make_folder(to, 0700, shadow->git.err) : 0;
+    int result = names.count ? shadow_make_folder(shadow, to) : 0;
     const char *linked = NULL;
     LIST_EACH (name, &names) {
         const char *path = ARENA_CONCAT(arena, to, *name);

@@ -29,7 +29,7 @@ static const char *merge_text(const reverter_t *self, const char *ours, const ch
 {
     const char *stage = shadow_fresh(self->shadow, "stage");
     git_t git = git_in(&self->shadow->git, stage);
-    if (file_make_folder(stage, 0700, git.err) != 0)
+    if (shadow_make_folder(self->shadow, stage) != 0)
         return NULL;
     const char *files[] = {ours, base, theirs};
     for (size_t i = 0; i < ARRAY_COUNT(files); i++)
@@ -81,7 +81,7 @@ static int find_ignored(const shadow_t *shadow, point_t *from, const point_t *to
     str_list_t rules = {0};
     str_list_t ignored = {0};
     point_t draft;
-    if (file_make_folder(stage, 0700, git.err) != 0 ||
+    if (shadow_make_folder(shadow, stage) != 0 ||
         point_open(&draft, &git, shadow_fresh(shadow, "staged"), from->id) != 0 ||
         GIT_NAMES(&draft.git, &paths, "ls-files", "-z") != 0)
         return -1;

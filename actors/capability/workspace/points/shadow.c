@@ -30,6 +30,11 @@ const char *shadow_fresh(const shadow_t *self, const char *name)
     return path;
 }
 
+int shadow_make_folder(const shadow_t *self, const char *path)
+{
+    return git_make_folder(&self->git, self->folder, path);
+}
+
 bytes_t shadow_read(const shadow_t *self, const char *path)
 {
     err_t ignored;
@@ -42,7 +47,7 @@ int shadow_write(const shadow_t *self, const char *path, const char *text)
 {
     if (text_equal(shadow_read(self, path).data, text))
         return 0;
-    return file_make_folder(file_parent(self->git.arena, path), 0700, self->git.err) == 0
+    return shadow_make_folder(self, file_parent(self->git.arena, path)) == 0
                ? file_save(path, (bytes_t){text, strlen(text)}, self->git.err)
                : -1;
 }
@@ -140,9 +145,9 @@ int shadow_open(shadow_t *self, git_job_t *job)
         shadow_write(self, shadow_path(self, "config"), config) != 0 ||
         shadow_write(self, shadow_path(self, "info/attributes"), NO_CONVERSION) != 0 ||
         shadow_write(self, shadow_path(self, "info/exclude"), exclude_rules(self, exclude)) != 0 ||
-        file_make_folder(shadow_path(self, "objects/pack"), 0700, user->err) != 0)
+        shadow_make_folder(self, shadow_path(self, "objects/pack")) != 0)
         return -1;
-    return file_make_folder(shadow_path(self, "refs"), 0700, user->err);
+    return shadow_make_folder(self, shadow_path(self, "refs"));
 }
 
 int shadow_keep(const shadow_t *self, const char *ref, const char *point)

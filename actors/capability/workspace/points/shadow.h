@@ -27,6 +27,9 @@ shadow_t shadow_bare(git_job_t *job, const char *folder);
 NEVER_NULL const char *shadow_path(const shadow_t *self, const char *name);
 NEVER_NULL const char *shadow_fresh(const shadow_t *self, const char *name);
 
+/* Makes a folder at such a path. It fails if the private directory is gone. */
+int shadow_make_folder(const shadow_t *self, const char *path);
+
 /* What a file holds, which is nothing if it cannot be read; and making a file hold a text. */
 bytes_t shadow_read(const shadow_t *self, const char *path);
 int shadow_write(const shadow_t *self, const char *path, const char *text);

@@ -79,9 +79,10 @@ const char *worktree_make(const git_t *git, const char *session, const worktree_
     if (!base && !(base = make_branch(git, session, worktree)))
         return NULL;
     const char *ref = worktree_ref(git, worktree->branch);
+    const char *worktrees = file_parent(git->arena, worktree->folder);
     if (remove_folder(git, worktree->folder) != 0 ||
         (!git_resolve(git, ref) && !GIT(git, "update-ref", ref, base)) ||
-        file_make_folder(file_parent(git->arena, worktree->folder), 0700, git->err) != 0)
+        git_make_folder(git, file_parent(git->arena, worktrees), worktrees) != 0)
         return NULL;
     /* Locked, or git would prune it while the home is moved or not mounted. */
     if (!GIT(git, "worktree", "add", "--quiet", "--lock", "--reason",
