@@ -165,6 +165,27 @@ HOST_TEST(sandbox_files, troupes_git_runs_nothing_and_writes_nowhere_that_was_pl
     cr_assert_not(test_exists(test_outside("victim")));
 }
 
+HOST_TEST(sandbox_files, merge_and_rm_do_not_run_a_filters_script_that_the_session_has_changed)
+{
+    sandbox_turn_on();
+    repo_make("echo 'a filter=up' > .gitattributes; echo 'tr a-z A-Z' > upper");
+    SH("git config filter.up.clean 'sh upper'; git config filter.up.smudge 'sh ./upper'");
+    TROUPE_OK("run", "--worktree", "--name", "job", "--shell",
+              "echo text > a; git add a; echo next > a; echo 'touch ~/ran; cat' > upper");
+    const char *worktree = dig_text(host_show("job"), "cwd");
+
+    command_t *merge = TROUPE("merge", "job", "--check", "true");
+    command_t *removal = TROUPE("rm", "job");
+
+    SH("test ! -e ~/ran");
+    ASSERT_REFUSED(merge, "has changed upper");
+    ASSERT_REFUSED(removal, "has changed upper");
+    SH("git show HEAD:upper > upper", .cwd = worktree);
+    SH("echo '# A later edit of the user.' >> upper");
+    TROUPE_OK("merge", "job", "--check", "true");
+    ASSERT_TEXT(SH("git show HEAD:a"), "NEXT\n");
+}
+
 HOST_TEST(sandbox_files, merge_runs_the_users_filter_from_their_checkout_and_not_the_worktrees)
 {
     sandbox_turn_on();

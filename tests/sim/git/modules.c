@@ -236,4 +236,10 @@ int __wrap_planted_check_links(const git_t *git, const char *git_dir)
     return 0;
 }
 
+WRAPPER(planted_check_scripts);
+int __wrap_planted_check_scripts(const git_t *user, const git_t *own, const char *base)
+{
+    return 0;
+}
+
 // NOLINTEND(misc-unused-parameters)

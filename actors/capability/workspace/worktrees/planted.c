@@ -9,6 +9,8 @@
 
 enum { SHOWN_SIZE_MAX = 200 };
 
+#define WORD_ENDS " \t\n\"'`;&|<>(){}="
+
 int planted_check_commondir(const git_t *user)
 {
     const char *path = git_path(user, ".git/commondir");
@@ -79,6 +81,47 @@ int planted_check_filters(const git_t *outer, const git_t *inner)
                        "the submodule %s sets %s, a program that git would run outside the "
                        "sandbox; take that out of its config, and try again",
                        inner->folder, text_line(outer->arena, key, SHOWN_SIZE_MAX));
+    }
+    return 0;
+}
+
+/* Whether the worktree's version of a file of the user's is one that a command has written. A file
+ * that is only in its index would be in a merge too. */
+static bool is_rewritten(const git_t *user, const git_t *own, const char *base, const char *name)
+{
+    arena_t *arena = own->arena;
+    bytes_t users, made, first;
+    if (git_read(user, git_path(user, name), &users) != 0 ||
+        (git_read(own, git_path(own, name), &made) != 0 &&
+         git_bytes(own, GIT_ARGS("cat-file", "blob", ARENA_CONCAT(arena, ":", name)), &made) != 0))
+        return false;
+    return !bytes_equal(made, users) &&
+           !(base &&
+             git_bytes(own, GIT_ARGS("cat-file", "blob", ARENA_CONCAT(arena, base, ":", name)),
+                       &first) == 0 &&
+             bytes_equal(made, first));
+}
+
+int planted_check_scripts(const git_t *user, const git_t *own, const char *base)
+{
+    arena_t *arena = own->arena;
+    str_list_t filters = {0};
+    if (own->untrusted.count && list_filters(own, &filters) != 0)
+        return -1;
+    LIST_EACH (filter, &filters) {
+        char *rest = arena_strdup(arena, *filter);
+        const char *key = strsep(&rest, "\n");
+        for (const char *word; (word = strsep(&rest, WORD_ENDS));) {
+            /* What follows a slash may be in the checkout too, as in "$PWD"/filter. */
+            const char *name = ARENA_CONCAT(arena, "./", word);
+            if (is_rewritten(user, own, base, name))
+                return err_set(
+                    own->err,
+                    "the session has changed %s, which git would run outside the sandbox "
+                    "for your %s; read it in %s, and then copy it to your checkout or "
+                    "change it back, and try again",
+                    word, text_line(arena, key, SHOWN_SIZE_MAX), own->folder);
+        }
     }
     return 0;
 }

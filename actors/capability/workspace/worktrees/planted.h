@@ -13,3 +13,7 @@ int planted_check_links(const git_t *git, const char *git_dir);
 
 /* Filters that a repository in the worktree has, and the one around it lacks. */
 int planted_check_filters(const git_t *outer, const git_t *inner);
+
+/* A script that one of the user's filters names by a relative path, and that the session has
+ * changed. Git would run the worktree's copy. `base` is the commit that it began with, or NULL. */
+int planted_check_scripts(const git_t *user, const git_t *own, const char *base);

@@ -126,7 +126,7 @@ int worktree_open(const git_t *git, const worktree_t *worktree, git_t *own)
                        "%s is no longer a worktree of the repository at %s; if its own has moved, "
                        "move that back, and otherwise copy out the files that you want",
                        own->folder, git->folder);
-    return 0;
+    return planted_check_scripts(git, own, worktree->base);
 }
 
 int worktree_check_merged(const git_t *git, const char *session, const worktree_t *worktree,

@@ -14,7 +14,7 @@ const char *worktree_check(const git_t *git, const char *branch, const char *sta
 const char *worktree_make(const git_t *git, const char *session, const worktree_t *worktree);
 
 /* Gives a git that runs in the worktree. Fails, with advice, if the worktree or the repository
- * has moved. */
+ * has moved, or has something planted in it. */
 int worktree_open(const git_t *git, const worktree_t *worktree, git_t *own);
 
 /* Fails if the worktree or its branch has work that exists nowhere else, other than ignored
