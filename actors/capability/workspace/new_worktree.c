@@ -2,6 +2,7 @@
 
 #include "actors/capability/workspace/points/restore.h"
 #include "actors/capability/workspace/points/seed.h"
+#include "actors/capability/workspace/points/shadow.h"
 #include "actors/capability/workspace/worktrees/fill.h"
 #include "actors/capability/workspace/worktrees/submodules.h"
 #include "actors/capability/workspace/worktrees/worktree.h"
@@ -113,7 +114,7 @@ static const char *make_seeded(git_job_t *job, const git_t *filler)
 {
     const worktree_t *worktree = &job->session->worktree;
     const char *private = git_job_shadow(job->arena, job->home, worktree->folder);
-    const char *mark = ARENA_CONCAT(job->arena, private, "/" SEEDED_MARK);
+    const char *mark = ARENA_CONCAT(job->arena, private, "/" SHADOW_SEEDED);
     bytes_t made;
     if (file_read(job->arena, mark, KIB, &made, &job->err) == 0)
         return made.data;

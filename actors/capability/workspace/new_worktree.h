@@ -3,10 +3,6 @@
 
 #include "actors/capability/workspace/git/git_job.h"
 
-/* A file in the private folder of a fork's worktree, which says that it has been made. Making it
- * again would replace its files, so the mark must last as long as the worktree does. */
-#define SEEDED_MARK "seeded"
-
 /* Answers `check_worktree`. */
 int new_worktree_check(git_job_t *job);
 

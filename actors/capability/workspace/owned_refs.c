@@ -1,7 +1,6 @@
 #include "actors/capability/workspace/owned_refs.h"
 
 #include "actors/capability/workspace/merge/merge.h"
-#include "actors/capability/workspace/new_worktree.h"
 #include "actors/capability/workspace/points/objects.h"
 #include "actors/capability/workspace/worktrees/squash.h"
 #include "actors/capability/workspace/worktrees/worktree.h"
@@ -226,15 +225,6 @@ int owned_refs_import(git_job_t *job, const shadow_t *shadow)
     return 0;
 }
 
-static void remove_all_but(const shadow_t *shadow, const char *const *spared, size_t count)
-{
-    const str_list_t list = {.items = (const char **)spared, .count = count};
-    str_list_t names = file_list(shadow->git.arena, shadow->folder);
-    LIST_EACH (name, &names)
-        if (!str_list_has(&list, *name) && !text_equal(*name, SEEDED_MARK))
-            shadow_fresh(shadow, *name);
-}
-
 /* Drops the session's points. The job has locked only the root, so in a worktree that is still
  * in use the space is left for `gc` to free. */
 static int clear_points(git_job_t *job)
@@ -247,7 +237,7 @@ static int clear_points(git_job_t *job)
         return 0;
     if (shadow_is_used(&shadow))
         return had_any ? objects_prune(&shadow) : 0;
-    remove_all_but(&shadow, NULL, 0);
+    shadow_empty(&shadow, &(str_list_t){0});
     rmdir(folder);
     return 0;
 }
@@ -296,9 +286,9 @@ int owned_refs_clear(git_job_t *job)
  * commands may have written. */
 static int prune_thoroughly(const shadow_t *shadow)
 {
-    static const char *const lasting[] = {"HEAD", "config", "info", "objects", "refs"};
+    const char *lasting[] = {"HEAD", "config", "info", "objects", "refs"};
     shadow_fresh(shadow, "memo");
-    remove_all_but(shadow, lasting, ARRAY_COUNT(lasting));
+    shadow_empty(shadow, &(str_list_t){.items = lasting, .count = ARRAY_COUNT(lasting)});
     git_t git = git_fed(&shadow->git, (bytes_t){"", 0});
     const char *empty = GIT(&git, "mktree");
     return empty && shadow_keep(shadow, "refs/latest", empty) == 0 ? objects_prune(shadow) : -1;

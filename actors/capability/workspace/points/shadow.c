@@ -30,6 +30,14 @@ const char *shadow_fresh(const shadow_t *self, const char *name)
     return path;
 }
 
+void shadow_empty(const shadow_t *self, const str_list_t *spared)
+{
+    str_list_t names = file_list(self->git.arena, self->folder);
+    LIST_EACH (name, &names)
+        if (!str_list_has(spared, *name) && !text_equal(*name, SHADOW_SEEDED))
+            shadow_fresh(self, *name);
+}
+
 int shadow_make_folder(const shadow_t *self, const char *path)
 {
     return git_make_folder(&self->git, self->folder, path);

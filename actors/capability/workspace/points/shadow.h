@@ -6,6 +6,10 @@
 
 #include "actors/capability/workspace/git/git_job.h"
 
+/* A file in the private directory of a fork's worktree, which says that the worktree has been made.
+ * Making it again would replace its files, so the mark lasts as long as the worktree does. */
+#define SHADOW_SEEDED "seeded"
+
 typedef struct {
     git_t user; /* on the repository itself */
     git_t git;  /* on the private directory */
@@ -27,7 +31,10 @@ shadow_t shadow_bare(git_job_t *job, const char *folder);
 NEVER_NULL const char *shadow_path(const shadow_t *self, const char *name);
 NEVER_NULL const char *shadow_fresh(const shadow_t *self, const char *name);
 
-/* Makes a folder at such a path. It fails if the private directory is gone. */
+/* Removes all in its folder but the `spared` names and SHADOW_SEEDED. */
+void shadow_empty(const shadow_t *self, const str_list_t *spared);
+
+/* Makes a folder at a path in its folder. It fails if the private directory is gone. */
 int shadow_make_folder(const shadow_t *self, const char *path);
 
 /* What a file holds, which is nothing if it cannot be read; and making a file hold a text. */
