@@ -1,6 +1,6 @@
 #include "actors/capability/workspace/new_worktree.h"
 
-#include "actors/capability/workspace/points/restore.h"
+#include "actors/capability/workspace/git/paths.h"
 #include "actors/capability/workspace/points/seed.h"
 #include "actors/capability/workspace/points/shadow.h"
 #include "actors/capability/workspace/worktrees/fill.h"
@@ -9,8 +9,6 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/session/session.h"
-
-enum { NAMES_SIZE_MAX = 400 };
 
 /* It is only for a notice, so what git cannot say is left out. A submodule's own config could have
  * git run any program, so its files are not looked at. */
@@ -27,7 +25,7 @@ static paths_t list_uncommitted(const git_t *git)
         if (!text_equal(path, INCLUDES)) /* which holds whether or not it is committed */
             *LIST_PUSH(git->arena, &paths) = path;
     }
-    return restore_names(git->arena, paths);
+    return paths_summary(git->arena, paths);
 }
 
 int new_worktree_check(git_job_t *job)
@@ -61,7 +59,6 @@ static bool differs_in_source(const git_t *inner, const char *source)
         return false;
     git_t git = git_with(inner, "GIT_DIR", git_dir);
     git = git_with(&git, "GIT_WORK_TREE", source);
-    git = git_with(&git, "GIT_OPTIONAL_LOCKS", "0");
     return !text_equal(
         GIT(&git, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=all"),
         "");
@@ -82,9 +79,8 @@ static void note_left(git_job_t *job, const git_t *own, const str_list_t *left)
         *LIST_PUSH(job->arena, &job->notes) = ARENA_CONCAT(
             job->arena,
             "Restore points hold no large file, nested repository or change in a submodule, so "
-            "these are missing, or are "
-            "as they were committed: ",
-            text_line(job->arena, str_list_join(&names, ", ", job->arena), NAMES_SIZE_MAX));
+            "these are missing, or are as they were committed: ",
+            paths_line(job->arena, &names));
 }
 
 /* A model may have written the commit as well as the point, so nothing is fetched for it. A

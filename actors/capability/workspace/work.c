@@ -40,7 +40,7 @@ static int take_point(git_job_t *job, shadow_t *shadow, const char **tree, str_l
     if (!point || shadow_keep(shadow, git_ref(&job->git, job->session->id, point), point) != 0)
         return -1;
     *tree = point;
-    *large = restore_names(job->arena, paths).names;
+    *large = paths_summary(job->arena, paths).names;
     return 0;
 }
 
@@ -107,7 +107,7 @@ static paths_t changed_between(const shadow_t *shadow, const char *from, const c
     str_list_t paths = {0};
     if (from && !text_equal(from, to))
         point_changes(&shadow->git, from, to, &paths);
-    return restore_names(shadow->git.arena, paths);
+    return paths_summary(shadow->git.arena, paths);
 }
 
 /* Adds what the model is to be told of the checkout. The point is good without it, so what git
@@ -193,8 +193,8 @@ int work_rewind(git_job_t *job)
     LIST_EACH (delta, &plan.revert.deltas)
         *LIST_PUSH(job->arena, &paths) = delta->path;
     point_changes(&shadow.git, plan.saved, plan.goal, &paths); /* with what --force has dropped */
-    ended->files = restore_names(job->arena, paths);
-    ended->left = restore_names(job->arena, plan.revert.left);
+    ended->files = paths_summary(job->arena, paths);
+    ended->left = paths_summary(job->arena, plan.revert.left);
     ended->changes = changes_measure(&shadow, session, (changeset_t){plan.saved, .to = plan.goal});
     return git_job_keep_cwd(job);
 }
@@ -266,7 +266,7 @@ int work_diff(git_job_t *job)
                            ? text.data
                            : text_repaired(git->arena, text.data, text.size);
     job->reply.output.next = result.cut ? (int64_t)text.size : 0;
-    job->reply.output.left = restore_names(job->arena, comparison.left);
+    job->reply.output.left = paths_summary(job->arena, comparison.left);
     return 0;
 }
 

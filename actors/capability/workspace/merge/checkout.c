@@ -1,7 +1,6 @@
 /* The one step that touches the user's checkout: a fast-forward, which can be repeated. */
 #include "actors/capability/workspace/merge/parts.h"
 
-#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 
@@ -35,9 +34,7 @@ static int adopt_written(const merge_t *self, const char *head, const char *next
         !GIT(&aside, "update-index", "-q", "--refresh") ||
         GIT_NAMES(&aside, &differing, "diff-files", "--name-only", "-z") != 0)
         return -1;
-    map_t *differs = map_new();
-    LIST_EACH (name, &differing)
-        map_put(differs, *name, differs);
+    map_t *differs = paths_set(self->arena, &differing);
     LIST_EACH (name, &changed) {
         const char *path = git_path(&self->user, *name);
         struct stat info;
@@ -48,7 +45,6 @@ static int adopt_written(const merge_t *self, const char *head, const char *next
         else if (info.st_size == 0)
             unlink(path);
     }
-    map_destroy(&differs, NULL);
     git_t fed = git_fed(&self->user, git_pack(self->arena, &whole));
     return GIT(&fed, "update-index", "--add", "--replace", "-z", "--stdin") ? 0 : -1;
 }

@@ -114,7 +114,7 @@ int conflict_check_markers(const merge_t *self, const char *tree)
         self->err,
         "conflict markers are left in %s; take them out in %s, or prompt the session to, "
         "and merge again",
-        merge_names(self, &marked), self->own.folder);
+        paths_line(self->arena, &marked), self->own.folder);
 }
 
 /* Handing over. */
@@ -252,5 +252,5 @@ int conflict_take_up(merge_t *self)
     return err_set(self->err,
                    "it is not settled in %s; settle it in %s and merge again, hand it to the "
                    "session with --resolve, or give it up with `git merge --abort` there",
-                   merge_names(self, &unsettled), self->own.folder);
+                   paths_line(self->arena, &unsettled), self->own.folder);
 }

@@ -5,8 +5,6 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 
-enum { NAMES_SIZE_MAX = 500 };
-
 const char *merge_file(const merge_t *self, const char *name)
 {
     return arena_printf(self->arena, "%s/%s", self->folder, name);
@@ -65,9 +63,4 @@ const char *merge_message(const merge_t *self)
     return message_from_account(self->arena, self->operation->account,
                                 text_is_blank(session->title) ? session->worktree.branch
                                                               : session->title);
-}
-
-const char *merge_names(const merge_t *self, const str_list_t *names)
-{
-    return text_line(self->arena, str_list_join(names, ", ", self->arena), NAMES_SIZE_MAX);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actors/capability/workspace/git/git.h"
+#include "actors/capability/workspace/git/paths.h"
 #include "store/home/home.h"
 
 #define HEADS "refs/heads/"
@@ -74,9 +75,6 @@ bool merge_has(const merge_t *self, const char *head, const char *tip);
 
 /* The user's message, or else one from the model's account of its work. */
 NEVER_NULL const char *merge_message(const merge_t *self);
-
-/* Some names of files, as an error gives them. */
-NEVER_NULL const char *merge_names(const merge_t *self, const str_list_t *names);
 
 /* work.c: the commit of the session's work. */
 

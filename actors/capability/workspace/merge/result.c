@@ -38,7 +38,7 @@ const char *result_tree(const merge_t *self, const char *head, const char *tip, 
         err_set(self->err,
                 "%s and %s conflict in %s; %scommit the work in %s, run `git merge %s` there and "
                 "resolve it, and then merge again",
-                worktree->branch, into, merge_names(self, &said),
+                worktree->branch, into, paths_line(self->arena, &said),
                 self->operation->terms.resolve ? ""
                                                : "hand that to the session with --resolve, or ",
                 worktree->folder, into);

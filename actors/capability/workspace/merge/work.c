@@ -3,7 +3,6 @@
 
 #include "actors/capability/workspace/worktrees/fill.h"
 #include "actors/capability/workspace/worktrees/unmerged.h"
-#include "proto/base/map.h"
 #include "proto/base/text.h"
 
 /* The model may have left the session's branch. What it has done since is merged, so long as that
@@ -82,20 +81,17 @@ int work_check_included(const merge_t *self, const char *tree)
         (included.count && list_added(self, tree, &added) != 0))
         return -1;
     str_list_t exposed = {0};
-    map_t *is_added = map_new();
-    LIST_EACH (name, &added)
-        map_put(is_added, *name, is_added);
+    map_t *is_added = paths_set(self->arena, &added);
     LIST_EACH (name, &included)
         if (map_get(is_added, *name))
             *LIST_PUSH(self->arena, &exposed) = *name;
-    map_destroy(&is_added, NULL);
     if (!exposed.count)
         return 0;
     return err_set(self->err,
                    "it would commit %s, which you ignore and .worktreeinclude names. Put that back "
                    "in the .gitignore of %s; if it was added or committed there, also `git rm "
                    "--cached` it, and merge with --squash",
-                   merge_names(self, &exposed), self->own.folder);
+                   paths_line(self->arena, &exposed), self->own.folder);
 }
 
 static bool is_committed(const merge_t *self, const gathered_t *work)

@@ -11,11 +11,6 @@
 
 enum { RECORDING_COUNT_MAX = 20 };
 
-static void release_map(void *object)
-{
-    map_destroy(&(map_t *){object}, NULL);
-}
-
 static const char *path_of(const char *entry)
 {
     return strchrnul(entry, ' ') + (strchr(entry, ' ') != NULL);
@@ -369,27 +364,4 @@ int point_changes(const git_t *git, const char *from, const char *to, str_list_t
 {
     return GIT_NAMES(git, paths, "diff-tree", "-r", "-z", "--name-only", "--no-renames",
                      point_files(git, from), point_files(git, to));
-}
-
-map_t *paths_set(arena_t *arena, const str_list_t *paths)
-{
-    map_t *set = arena_adopt(arena, map_new(), release_map);
-    for (size_t i = 0; paths && i < paths->count; i++)
-        map_put(set, paths->items[i], (void *)paths->items[i]);
-    return set;
-}
-
-str_list_t paths_less(arena_t *arena, const str_list_t *paths, const str_list_t *unwanted)
-{
-    map_t *set = paths_set(arena, unwanted);
-    str_list_t rest = {0};
-    LIST_EACH (path, paths)
-        if (!map_get(set, *path))
-            *LIST_PUSH(arena, &rest) = *path;
-    return rest;
-}
-
-bool paths_is_rules(const char *path)
-{
-    return text_equal(basename(path), ".gitignore");
 }

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "actors/capability/workspace/git/git.h"
-#include "proto/base/map.h"
+#include "actors/capability/workspace/git/paths.h"
 
 #include <sys/stat.h>
 
@@ -94,11 +94,3 @@ NEVER_NULL const char *point_files(const git_t *git, const char *point);
 
 /* Appends the paths whose content differs between two points. */
 int point_changes(const git_t *git, const char *from, const char *to, str_list_t *paths);
-
-/* A map that lives in the arena and has these paths, which may be NULL, as its keys and objects. */
-NEVER_NULL map_t *paths_set(arena_t *arena, const str_list_t *paths);
-
-str_list_t paths_less(arena_t *arena, const str_list_t *paths, const str_list_t *unwanted);
-
-/* Whether this is a .gitignore. */
-bool paths_is_rules(const char *path);

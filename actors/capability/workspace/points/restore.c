@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { NAME_COUNT_MAX = 200, NAMES_SIZE_MAX = 1000 };
-
 /* The point, with these paths as they are on disk; or NULL. */
 static const char *amend(const shadow_t *shadow, const char *point, const str_list_t *paths)
 {
@@ -66,16 +64,6 @@ static int add_obstacles(const git_t *git, const char *path, str_list_t *paths)
     }
 }
 
-paths_t restore_names(arena_t *arena, str_list_t paths)
-{
-    paths_t some = {0};
-    str_list_sort(&paths);
-    LIST_EACH (path, &paths)
-        if ((path == paths.items || !text_equal(path[-1], *path)) && some.count++ < NAME_COUNT_MAX)
-            *LIST_PUSH(arena, &some.names) = text_repaired(arena, *path, strlen(*path));
-    return some;
-}
-
 /* Finds what blocks a file that must be restored, and is not itself to be removed. */
 static int find_obstacles(const git_t *git, const delta_list_t *deltas, str_list_t *obstacles)
 {
@@ -92,10 +80,9 @@ static int find_obstacles(const git_t *git, const delta_list_t *deltas, str_list
 
 static int refuse(const git_t *git, const char *trouble, str_list_t paths)
 {
-    paths_t some = restore_names(git->arena, paths);
-    return err_set(
-        git->err, "%s: %s; --force drops that, and --undo then brings it back", trouble,
-        text_line(git->arena, str_list_join(&some.names, ", ", git->arena), NAMES_SIZE_MAX));
+    paths_t some = paths_summary(git->arena, paths);
+    return err_set(git->err, "%s: %s; --force drops that, and --undo then brings it back", trouble,
+                   paths_line(git->arena, &some.names));
 }
 
 int restore_plan(const shadow_t *shadow, const changeset_list_t *changesets, bool force,

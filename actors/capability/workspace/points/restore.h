@@ -23,6 +23,3 @@ int restore_remember(const shadow_t *shadow, const char *session, int64_t seq, c
 /* Carries out a plan that is remembered, from wherever an earlier try has left it. What the user
  * has edited since then goes into `saved`. */
 int restore_apply(const shadow_t *shadow, const char *session, int64_t seq, plan_t *plan);
-
-/* The first of these paths, sorted and once each, as text. */
-paths_t restore_names(arena_t *arena, str_list_t paths);

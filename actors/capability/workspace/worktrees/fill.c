@@ -1,5 +1,6 @@
 #include "actors/capability/workspace/worktrees/fill.h"
 
+#include "actors/capability/workspace/git/paths.h"
 #include "actors/capability/workspace/worktrees/submodules.h"
 #include "proto/base/text.h"
 #include "proto/base/utf16.h"
@@ -13,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PIECE_SIZE = 16 * MIB, NAMES_SIZE_MAX = 400 };
+enum { PIECE_SIZE = 16 * MIB };
 
 /* Choosing. */
 
@@ -149,9 +150,8 @@ static void note_left_out(arena_t *arena, str_list_t *notes, const str_list_t *n
                           const char *why)
 {
     if (names->count)
-        *LIST_PUSH(arena, notes) =
-            arena_printf(arena, "Not copied for " INCLUDES ", since %s: %s", why,
-                         text_line(arena, str_list_join(names, ", ", arena), NAMES_SIZE_MAX));
+        *LIST_PUSH(arena, notes) = arena_printf(arena, "Not copied for " INCLUDES ", since %s: %s",
+                                                why, paths_line(arena, names));
 }
 
 int fill_included(const git_t *user, const char *folder, str_list_t *notes)

@@ -1,8 +1,8 @@
 #include "actors/capability/workspace/worktrees/unmerged.h"
 
+#include "actors/capability/workspace/git/paths.h"
 #include "actors/capability/workspace/worktrees/planted.h"
 #include "actors/capability/workspace/worktrees/squash.h"
-#include "proto/base/map.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 
@@ -291,7 +291,7 @@ static int survey_checkout(survey_t *self, const git_t *git, const char *base)
         GIT_NAMES(git, &filtered, "ls-files", "-z", ":(exclude,attr:!filter)",
                   ":(exclude,attr:filter=lfs)") != 0)
         return -1;
-    map_t *modes = map_new();
+    map_t *modes = paths_set(git->arena, NULL);
     LIST_EACH (entry, &entries)
         map_put(modes, strchr(*entry, '\t') + 1, (void *)*entry);
     /* A filter may keep part of a file out of git, such as a notebook's results. So its files go to
@@ -301,9 +301,7 @@ static int survey_checkout(survey_t *self, const git_t *git, const char *base)
         if (mode && !text_starts(mode, GITLINK_MODE))
             map_remove(modes, *name);
     }
-    int result = walk_checkout(self, git, base, modes);
-    map_destroy(&modes, NULL);
-    return result;
+    return walk_checkout(self, git, base, modes);
 }
 
 /* Git keeps the repository of a submodule that was emptied or removed, and deletes it with the
