@@ -189,7 +189,7 @@ static int delete_refs(const git_t *git, const char *session, const char *spared
     if (spared)
         commands =
             text_replace(git->arena, commands, arena_printf(git->arena, "delete %s\n", spared), "");
-    git_t fed = git_fed(git, (bytes_t){commands, strlen(commands)});
+    git_t fed = git_fed_text(git, commands);
     return GIT(&fed, "update-ref", "--stdin") ? 0 : -1;
 }
 
@@ -289,8 +289,7 @@ static int prune_thoroughly(const shadow_t *shadow)
     const char *lasting[] = {"HEAD", "config", "info", "objects", "refs"};
     shadow_fresh(shadow, "memo");
     shadow_empty(shadow, &(str_list_t){.items = lasting, .count = ARRAY_COUNT(lasting)});
-    git_t git = git_fed(&shadow->git, (bytes_t){"", 0});
-    const char *empty = GIT(&git, "mktree");
+    const char *empty = GIT(&shadow->git, "mktree");
     return empty && shadow_keep(shadow, "refs/latest", empty) == 0 ? objects_prune(shadow) : -1;
 }
 

@@ -84,7 +84,7 @@ static const char *current_branch(const git_t *git)
     if (said.exit != 0)
         return said.exit == 1 ? BRANCH_DETACHED : NULL;
     const char *ref = text_repaired(git->arena, said.output.data, strcspn(said.output.data, "\n"));
-    return text_starts(ref, "refs/heads/") ? ref + strlen("refs/heads/") : ref;
+    return text_starts(ref, HEADS) ? ref + strlen(HEADS) : ref;
 }
 
 /* `git status` could run a filter of the repository's, so this compares the point with the last

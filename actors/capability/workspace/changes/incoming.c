@@ -97,7 +97,7 @@ static int drop_untouched(const shadow_t *shadow, const git_t *git, str_list_t *
 
 static int update_index(const git_t *git, const char *option, const str_list_t *paths)
 {
-    git_t fed = git_fed(git, git_pack(git->arena, paths));
+    git_t fed = git_fed_names(git, paths);
     return !paths->count || GIT(&fed, "update-index", option, "--replace", "-z", "--stdin") ? 0
                                                                                             : -1;
 }
@@ -141,10 +141,7 @@ static const char *find_base(const git_t *own, const char *branch, const char *t
     if (merging && file_exists(merging))
         return GIT(own, "merge-base", target, "HEAD", "MERGE_HEAD");
     str_list_t squashed = squash_kept_tips(own, branch);
-    str_list_t args = {0};
-    *LIST_PUSH(own->arena, &args) = "merge-base";
-    *LIST_PUSH(own->arena, &args) = "HEAD";
-    *LIST_PUSH(own->arena, &args) = target;
+    str_list_t args = git_arg_list(own->arena, GIT_ARGS("merge-base", "HEAD", target));
     LIST_EACH (tip, &squashed)
         *LIST_PUSH(own->arena, &args) = *tip;
     return git_text(own, str_list_vector(&args, own->arena));

@@ -120,17 +120,39 @@ git_t git_fed(const git_t *self, bytes_t input)
     return git;
 }
 
+git_t git_fed_text(const git_t *self, const char *text)
+{
+    return git_fed(self, (bytes_t){text, strlen(text)});
+}
+
 git_t git_fed_lines(const git_t *self, const str_list_t *lines)
 {
-    const char *text = ARENA_CONCAT(self->arena, str_list_join(lines, "\n", self->arena), "\n");
-    return git_fed(self, (bytes_t){text, strlen(text)});
+    arena_t *arena = self->arena;
+    return git_fed_text(self, ARENA_CONCAT(arena, str_list_join(lines, "\n", arena), "\n"));
+}
+
+git_t git_fed_names(const git_t *self, const str_list_t *names)
+{
+    return git_fed(self, git_pack(self->arena, names));
+}
+
+str_list_t git_arg_list(arena_t *arena, const char *const *args)
+{
+    str_list_t list = {0};
+    for (; *args; args++)
+        *LIST_PUSH(arena, &list) = *args;
+    return list;
+}
+
+int git_check_wanted(const git_t *self)
+{
+    return self->cancelled && *self->cancelled ? err_set(self->err, "it was stopped") : 0;
 }
 
 static bool is_wanted(void *context, buf_t *output)
 {
     (void)output;
-    const git_t *self = context;
-    return !self->cancelled || !*self->cancelled;
+    return git_check_wanted(context) == 0;
 }
 
 static void add_setting(arena_t *arena, str_list_t *argv, const char *setting)
@@ -180,7 +202,7 @@ int git_run(const git_t *self, const char *const *args, size_t output_max, captu
     if (!file_real_folder(arena, self->folder, self->err) ||
         spawn_capture(arena, &capture, result, self->err) != 0)
         return -1;
-    return is_wanted(capture.context, NULL) ? 0 : err_set(self->err, "it was stopped");
+    return git_check_wanted(self);
 }
 
 /* A hook's output, line by line. Of a long output only the end is kept, where failures are
@@ -250,6 +272,11 @@ void git_unpack(arena_t *arena, bytes_t packed, char separator, str_list_t *name
 const char *git_resolve(const git_t *self, const char *name)
 {
     return GIT(self, "rev-parse", "--quiet", "--verify", name);
+}
+
+bool git_is_ancestor(const git_t *self, const char *ancestor, const char *commit)
+{
+    return GIT(self, "merge-base", "--is-ancestor", ancestor, commit);
 }
 
 const char *git_path(const git_t *self, const char *path)

@@ -11,6 +11,8 @@
 
 enum { GIT_LISTING_SIZE_MAX = 1024 * MIB };
 
+#define HEADS "refs/heads/"
+
 /* How to run git. It is passed by value: copy it and change a member to run git another way. */
 typedef struct {
     arena_t *arena;
@@ -33,6 +35,8 @@ typedef struct {
 /* With an empty `env` it takes this process's own. */
 git_t git_new(arena_t *arena, const str_list_t *env, const char *folder, err_t *err);
 
+/* Each of these gives a changed copy. */
+
 /* One that fetches no missing object, since a config that a command wrote would say how. */
 git_t git_offline(const git_t *self);
 
@@ -45,10 +49,21 @@ git_t git_as_troupe(const git_t *self);
 
 git_t git_in(const git_t *self, const char *folder);
 git_t git_with(const git_t *self, const char *variable, const char *value);
+
+/* One with this input. Each of the `lines` gets a newline after it, and each of the `names` a NUL.
+ */
 git_t git_fed(const git_t *self, bytes_t input);
+git_t git_fed_text(const git_t *self, const char *text);
 git_t git_fed_lines(const git_t *self, const str_list_t *lines);
+git_t git_fed_names(const git_t *self, const str_list_t *names);
 
 #define GIT_ARGS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* The arguments as a list, to which more can be added. */
+str_list_t git_arg_list(arena_t *arena, const char *const *args);
+
+/* Fails if the work has been cancelled. */
+int git_check_wanted(const git_t *self);
 
 /* Fails only if git could not be run to its end, or to `output_max` bytes. */
 int git_run(const git_t *self, const char *const *args, size_t output_max, captured_t *result);
@@ -73,6 +88,8 @@ void git_unpack(arena_t *arena, bytes_t packed, char separator, str_list_t *name
 
 /* The id of what a name stands for, or NULL. */
 const char *git_resolve(const git_t *self, const char *name);
+
+bool git_is_ancestor(const git_t *self, const char *ancestor, const char *commit);
 
 /* The absolute form of a path in the folder. */
 NEVER_NULL const char *git_path(const git_t *self, const char *path);

@@ -45,7 +45,7 @@ static int adopt_written(const merge_t *self, const char *head, const char *next
         else if (info.st_size == 0)
             unlink(path);
     }
-    git_t fed = git_fed(&self->user, git_pack(self->arena, &whole));
+    git_t fed = git_fed_names(&self->user, &whole);
     return GIT(&fed, "update-index", "--add", "--replace", "-z", "--stdin") ? 0 : -1;
 }
 

@@ -21,11 +21,6 @@ int merge_save_progress(const merge_t *self)
                      record_bytes(self->arena, &kind_progress, &self->progress), self->err);
 }
 
-bool commit_contains(const git_t *git, const char *commit, const char *ancestor)
-{
-    return GIT(git, "merge-base", "--is-ancestor", ancestor, commit);
-}
-
 git_t merge_with_hooks(const merge_t *self, const git_t *git)
 {
     git_t hooked = *git;
@@ -52,7 +47,7 @@ int merge_read_aside(const merge_t *self, git_t *git, const char *tree)
 bool merge_has(const merge_t *self, const char *head, const char *tip)
 {
     const char *view = squash_view(&self->user, self->session->worktree.branch, head);
-    return view && commit_contains(&self->user, view, tip);
+    return view && git_is_ancestor(&self->user, tip, view);
 }
 
 const char *merge_message(const merge_t *self)

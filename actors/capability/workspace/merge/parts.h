@@ -5,8 +5,6 @@
 #include "actors/capability/workspace/git/paths.h"
 #include "store/home/home.h"
 
-#define HEADS "refs/heads/"
-
 /* A conflict that was handed to the session. It is kept until some merge has landed. */
 #define CONFLICT_FIELDS(F)                                                                         \
     F(str, ours, OPTIONAL)       /* the session's commit */                                        \
@@ -65,7 +63,6 @@ NEVER_NULL const char *merge_target_name(const merge_t *self);
 int merge_save_progress(const merge_t *self);
 git_t merge_with_hooks(const merge_t *self, const git_t *git);
 int merge_hook_failed(const merge_t *self, const char *what);
-bool commit_contains(const git_t *git, const char *commit, const char *ancestor);
 
 /* Gives `git` an index of its own, which holds `tree`. */
 int merge_read_aside(const merge_t *self, git_t *git, const char *tree);

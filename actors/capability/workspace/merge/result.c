@@ -17,7 +17,7 @@ const char *result_tree(const merge_t *self, const char *head, const char *tip, 
     const worktree_t *worktree = &self->session->worktree;
     const char *into = merge_target_name(self);
     *conflicts = false;
-    if (commit_contains(&self->user, tip, head))
+    if (git_is_ancestor(&self->user, head, tip))
         return tree_of(self, tip);
     const char *view = squash_view(&self->user, worktree->branch, head);
     captured_t result;
@@ -128,7 +128,7 @@ const char *result_commit(const merge_t *self, const char *head, const char *tip
     /* If the model has committed all its work, only a merge commit can carry the user's message. */
     bool wants_commit =
         text_equal(rule, "false") || (terms->message && text_equal(tip, self->progress.start));
-    if (commit_contains(&self->user, tip, head) && (must_forward || !wants_commit))
+    if (git_is_ancestor(&self->user, head, tip) && (must_forward || !wants_commit))
         return tip;
     if (!must_forward)
         return commit_tree(self, tree, head, tip,

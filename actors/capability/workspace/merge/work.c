@@ -22,8 +22,8 @@ int work_check_position(const merge_t *self, const position_t *at)
     const char *arrival = GIT(own, "log", "--walk-reflogs", "--no-show-signature", "-1",
                               "--grep-reflog=^checkout: ", "--format=%H");
     arrival = arrival && *arrival ? arrival : at->commit;
-    if ((commit_contains(own, target, arrival) || commit_contains(own, tip, arrival)) &&
-        (commit_contains(own, target, tip) || commit_contains(own, at->commit, tip)))
+    if ((git_is_ancestor(own, arrival, target) || git_is_ancestor(own, arrival, tip)) &&
+        (git_is_ancestor(own, tip, target) || git_is_ancestor(own, tip, at->commit)))
         return 0;
     return err_set(self->err,
                    "%s is on %s, which has parted from the session's branch; run `git switch %s` "
@@ -68,7 +68,7 @@ static int list_added(const merge_t *self, const char *tree, str_list_t *names)
     if (!commits || !*commits)
         return commits ? 0 : -1;
     commits = ARENA_CONCAT(self->arena, commits, "\n");
-    git_t fed = git_fed(own, (bytes_t){commits, strlen(commits)});
+    git_t fed = git_fed_text(own, commits);
     return GIT_NAMES(&fed, names, "diff-tree", "--stdin", "--root", "-m", "--no-commit-id", "-r",
                      "-z", "--name-only", "--diff-filter=A");
 }
@@ -115,7 +115,7 @@ int work_commit(merge_t *self, const position_t *at, const gathered_t *work)
         return 0;
     const char *message = merge_message(self);
     git_t hooked = merge_with_hooks(self, &work->aside);
-    hooked = git_fed(&hooked, (bytes_t){message, strlen(message)});
+    hooked = git_fed_text(&hooked, message);
     /* Without --allow-empty, git overlooks a submodule that the config says to ignore. */
     if (GIT(&hooked, "commit", "--quiet", "--allow-empty", "--file=-"))
         return 0;

@@ -46,7 +46,7 @@ int point_adopt(point_t *self, const git_t *git, const char *point)
     if (!point)
         return 0;
     const char *names = arena_printf(arena, "%s:modes\n%s:omitted\n", point, point);
-    git_t fed = git_fed(git, (bytes_t){names, strlen(names)});
+    git_t fed = git_fed_text(git, names);
     captured_t result;
     if (git_run(&fed, GIT_ARGS("cat-file", "--batch"), SIZE_MAX, &result) != 0)
         return -1;
@@ -205,7 +205,7 @@ void point_note_mode(point_t *self, const char *path, mode_t mode)
 
 static int update_index(const point_t *self, const str_list_t *paths, const char *how)
 {
-    git_t git = git_fed(&self->git, git_pack(self->git.arena, paths));
+    git_t git = git_fed_names(&self->git, paths);
     return !paths->count || GIT(&git, "update-index", how, "--remove", "--replace", "-z", "--stdin")
                ? 0
                : -1;
@@ -282,7 +282,7 @@ int point_apply(point_t *self, const delta_list_t *deltas)
         else
             *LIST_PUSH(arena, &absent) = delta->path;
     }
-    git_t git = git_fed(&self->git, git_pack(arena, &entries));
+    git_t git = git_fed_names(&self->git, &entries);
     return point_drop(self, &absent) == 0 && GIT(&git, "update-index", "-z", "--index-info") ? 0
                                                                                              : -1;
 }
@@ -326,7 +326,7 @@ const char *point_close(point_t *self)
     const char *listing = arena_printf(
         self->git.arena, "040000 tree %s\tfiles\n100644 blob %s\tmodes\n100644 blob %s\tomitted\n",
         files, modes, omitted);
-    git_t git = git_fed(&self->git, (bytes_t){listing, strlen(listing)});
+    git_t git = git_fed_text(&self->git, listing);
     return GIT(&git, "mktree");
 }
 

@@ -88,7 +88,7 @@ static int find_ignored(const shadow_t *shadow, point_t *from, const point_t *to
     LIST_EACH (path, &paths)
         if (paths_is_rules(*path))
             *LIST_PUSH(arena, &rules) = *path;
-    git = git_fed(&draft.git, git_pack(arena, &rules));
+    git = git_fed_names(&draft.git, &rules);
     if (!GIT(&git, "checkout-index", "-z", "--stdin") ||
         !GIT(&draft.git, "read-tree", point_files(&git, to->id)) ||
         GIT_NAMES(&draft.git, &ignored, "ls-files", "-zci", "--exclude-standard") != 0)

@@ -98,12 +98,10 @@ static int ask_status(const survey_t *self, bool is_scattered, str_list_t *entri
         return -1;
     if (!is_scattered && !strangers.count)
         return 0;
-    str_list_t args = {0};
-    for (const char *const *arg =
-             GIT_ARGS("status", "-z", "--porcelain", "--no-renames", "--ignore-submodules=dirty",
-                      "--untracked-files=all", "--ignored=matching", "--");
-         *arg; arg++)
-        *LIST_PUSH(git.arena, &args) = *arg;
+    str_list_t args =
+        git_arg_list(git.arena, GIT_ARGS("status", "-z", "--porcelain", "--no-renames",
+                                         "--ignore-submodules=dirty", "--untracked-files=all",
+                                         "--ignored=matching", "--"));
     if (strangers.count <= STRANGER_COUNT_MAX)
         LIST_EACH (path, &strangers)
             *LIST_PUSH(git.arena, &args) = *path;
@@ -308,7 +306,7 @@ static const char *take_quickly(const shadow_t *shadow, str_list_t *large)
 const char *snapshot_take(const shadow_t *shadow, str_list_t *large)
 {
     const char *point = take_quickly(shadow, large);
-    if (point || (shadow->git.cancelled && *shadow->git.cancelled))
+    if (point || git_check_wanted(&shadow->git) != 0)
         return point;
     /* The index may be damaged, or locked by a git that was cut. */
     shadow_fresh(shadow, "memo");

@@ -53,7 +53,7 @@ static int keep_ignored(const git_t *git, str_list_t *names, str_list_t *rest)
     str_list_t ignored = {0};
     LIST_EACH (name, names) /* a name that starts with a colon would be taken for magic */
         *LIST_PUSH(git->arena, &asked) = ARENA_CONCAT(git->arena, "./", *name);
-    git_t fed = git_fed(git, git_pack(git->arena, &asked));
+    git_t fed = git_fed_names(git, &asked);
     captured_t result;
     if (git_run(&fed, GIT_ARGS("check-ignore", "--no-index", "-z", "--stdin"), SIZE_MAX, &result) !=
         0)
@@ -174,8 +174,8 @@ int fill_included(const git_t *user, const char *folder, str_list_t *notes)
     if (keep_ignored(&own, &wanted, &unignored) != 0)
         return err_wrap(user->err, INCLUDES);
     LIST_EACH (name, &wanted) {
-        if (user->cancelled && *user->cancelled)
-            return err_set(user->err, "it was stopped");
+        if (git_check_wanted(user) != 0)
+            return -1;
         if (copy(user, &own, *name) == 0 || errno == ENOENT)
             continue;
         if (errno != EACCES)

@@ -39,8 +39,8 @@ const char *squash_view(const git_t *git, const char *branch, const char *target
     const char *view = target;
     squashed_list_t notes = read_notes(git, branch);
     LIST_EACH (note, &notes)
-        if (view && GIT(git, "merge-base", "--is-ancestor", note->commit, target) &&
-            !GIT(git, "merge-base", "--is-ancestor", note->tip, view))
+        if (view && git_is_ancestor(git, note->commit, target) &&
+            !git_is_ancestor(git, note->tip, view))
             view = GIT(&known, "commit-tree", ARENA_CONCAT(git->arena, view, "^{tree}"), "-p", view,
                        "-p", note->tip, "-m", "Join a squashed commit to its history");
     return view;

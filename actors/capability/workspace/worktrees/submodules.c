@@ -237,8 +237,8 @@ static int fill_all(const parent_t *self)
                 arena,
                 "The submodule %s is empty: %s. `git submodule update --init` there fills it.",
                 file_below(self->top, folder), git->err->text);
-        if (git->cancelled && *git->cancelled)
-            return err_set(git->err, "it was stopped");
+        if (git_check_wanted(git) != 0)
+            return -1;
         if (!commit || !file_exists(entry))
             continue;
         parent_t inner = *self;

@@ -34,7 +34,7 @@ static FTS *open_walk(const char *folder, err_t *err)
 
 static int clear_mark(const git_t *git, const char *option, const str_list_t *names)
 {
-    git_t fed = git_fed(git, git_pack(git->arena, names));
+    git_t fed = git_fed_names(git, names);
     return !names->count || GIT(&fed, "update-index", option, "-z", "--stdin") ? 0 : -1;
 }
 
@@ -159,12 +159,9 @@ static int check_pushed(const git_t *git, const char *known)
 {
     str_list_t heads = list_heads(git);
     git_t fed = git_fed_lines(git, &heads);
-    str_list_t args = {0};
-    static const char *const query[] = {"rev-list", "-1",         "--ignore-missing",
-                                        "--stdin",  "refs/stash", "--branches",
-                                        "--not",    "--remotes",  "FETCH_HEAD"};
-    for (size_t i = 0; i < ARRAY_COUNT(query); i++)
-        *LIST_PUSH(git->arena, &args) = query[i];
+    str_list_t args = git_arg_list(git->arena, GIT_ARGS("rev-list", "-1", "--ignore-missing",
+                                                        "--stdin", "refs/stash", "--branches",
+                                                        "--not", "--remotes", "FETCH_HEAD"));
     if (known)
         *LIST_PUSH(git->arena, &args) = known;
     /* A clone may have commits that only a fetched tag names. */

@@ -12,7 +12,7 @@
 
 static const char *worktree_ref(const git_t *git, const char *branch)
 {
-    return arena_printf(git->arena, "refs/heads/%s", branch);
+    return ARENA_CONCAT(git->arena, HEADS, branch);
 }
 
 const char *worktree_check(const git_t *git, const char *branch, const char *start)
@@ -60,7 +60,7 @@ static const char *make_branch(const git_t *git, const char *session, const work
     const char *commands =
         arena_printf(git->arena, "create %s %s\ncreate %s %s\n", git_ref(git, session, "base"),
                      base, worktree_ref(git, branch), base);
-    git_t fed = git_fed(git, (bytes_t){commands, strlen(commands)});
+    git_t fed = git_fed_text(git, commands);
     return GIT(&fed, "update-ref", "--stdin") ? base : NULL;
 }
 
