@@ -23,7 +23,7 @@ typedef struct {
     session_scan_t scan;
     request_t report;
 
-    int64_t has_turn; /* the seq of the pass for which it got its repository's turn, or 0 */
+    int64_t admitted; /* the seq of the last pass of a checked merge that was let go ahead, or 0 */
 } tracked_t;
 
 struct tracked_sessions {
@@ -158,12 +158,12 @@ static void give_up(tracked_t *tracked)
         tracked->job->cancelled = true;
     session_scan_stop(&tracked->scan);
     request_cancel(&tracked->report);
-    *tracked = (tracked_t){tracked->owner, tracked->work, .has_turn = tracked->has_turn};
+    *tracked = (tracked_t){tracked->owner, tracked->work, .admitted = tracked->admitted};
 }
 
-/* Merges with a check take turns in each repository, or each would spoil the trials of the rest.
- * One that waits for a turn of the model's has no operation meanwhile, and so lets the others pass.
- */
+/* Each repository admits one merge with a check at a time, the oldest first, or each would spoil
+ * the trials of the rest. A merge that waits for the model has no operation meanwhile, and so lets
+ * the others pass. */
 
 static const operation_t *checked_merge(const tracked_t *tracked)
 {
@@ -171,26 +171,26 @@ static const operation_t *checked_merge(const tracked_t *tracked)
     return operation->terms.check ? operation : NULL;
 }
 
-static bool has_turn(const tracked_t *tracked)
+static bool is_admitted(const tracked_t *tracked)
 {
     const operation_t *merge = checked_merge(tracked);
-    return merge && (merge->trial.folder || tracked->has_turn == merge->seq);
+    return merge && (merge->trial.folder || tracked->admitted == merge->seq);
 }
 
-static bool take_turn(tracked_t *tracked)
+static bool admit(tracked_t *tracked)
 {
     tracked_sessions_t *self = tracked->owner;
     const operation_t *merge = checked_merge(tracked);
-    if (!merge || merge->failure || has_turn(tracked))
+    if (!merge || merge->failure || is_admitted(tracked))
         return true;
     if (!self->watcher.caught_up)
         return false;
     MAP_EACH (tracked_t, other, self->by_id, self->actor->scratch)
         if (checked_merge(other) &&
             text_equal(other->work->session.root, tracked->work->session.root) &&
-            (has_turn(other) || checked_merge(other)->seq < merge->seq))
+            (is_admitted(other) || checked_merge(other)->seq < merge->seq))
             return false;
-    tracked->has_turn = merge->seq;
+    tracked->admitted = merge->seq;
     return true;
 }
 
@@ -217,7 +217,7 @@ static void advance(tracked_t *tracked)
     const session_t *session = &tracked->work->session;
     int64_t number;
     event_type_t step = step_of(session, &number);
-    if (step == EVENT_MERGE_ENDED && !take_turn(tracked))
+    if (step == EVENT_MERGE_ENDED && !admit(tracked))
         step = EVENT_UNKNOWN;
     if (step == tracked->step && number == tracked->number)
         return;

@@ -1,5 +1,5 @@
-/* This file serves the requests of clients, and tracked_sessions.c the work that the log asks for.
- */
+/* The workspace actor. This file serves the requests of clients. The work that the log asks for is
+ * in tracked_sessions.c. */
 #include "actors/capability/workspace/workspace.h"
 
 #include "actors/capability/workspace/new_worktree.h"

@@ -65,8 +65,7 @@ static int look_for_markers(const merge_t *self, const char *tree, const char *p
     return 0;
 }
 
-/* The same after the conflict has been merged, when only the target's own such lines are content.
- */
+/* As look_for_markers, after the conflict is merged. Only the target's such lines are content. */
 static int look_for_old_markers(const merge_t *self, const char *tree, const char *path,
                                 str_list_t *marked)
 {
@@ -164,7 +163,7 @@ static int note_files(merge_t *self)
 {
     conflict_t *conflict = &self->progress.conflict;
     gathered_t work;
-    if (list_unstaged(self, &conflict->files) != 0 || work_gather(self, &work) != 0)
+    if (list_unstaged(self, &conflict->files) != 0 || commit_gather(self, &work) != 0)
         return -1;
     conflict->left = work.tree;
     LIST_EACH (file, &conflict->files)
@@ -209,7 +208,7 @@ static int list_unsettled(const merge_t *self, str_list_t *unsettled)
     gathered_t work;
     str_list_t unstaged = {0};
     str_list_t changed = {0};
-    if (work_gather(self, &work) != 0 || work_check_included(self, work.tree) != 0 ||
+    if (commit_gather(self, &work) != 0 || commit_check_included(self, work.tree) != 0 ||
         find_marked(self, work.tree, unsettled) != 0 || list_unstaged(self, &unstaged) != 0 ||
         GIT_NAMES(&self->own, &changed, "diff-tree", "-r", "-z", "--name-only",
                   "--ignore-submodules=none", conflict->left, work.tree) != 0)

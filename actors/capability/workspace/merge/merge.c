@@ -80,21 +80,21 @@ static int commit_or_stage(merge_t *self, const position_t *at)
 {
     gathered_t work;
     if (unmerged_check_committable(&self->own, &self->session->worktree) != 0 ||
-        work_check_position(self, at) != 0 || work_gather(self, &work) != 0 ||
-        work_check_included(self, work.tree) != 0 || conflict_check_markers(self, work.tree) != 0)
+        commit_check_position(self, at) != 0 || commit_gather(self, &work) != 0 ||
+        commit_check_included(self, work.tree) != 0 || conflict_check_markers(self, work.tree) != 0)
         return -1;
     const char *head = git_resolve(&self->user, self->progress.target);
-    const char *draft = work_draft(self, at, &work);
+    const char *draft = commit_draft(self, at, &work);
     if (!head || !draft)
         return -1;
     if (merge_has(self, head, draft))
-        return work_commit(self, at, &work);
+        return commit_work(self, at, &work);
     bool conflicts;
     const char *tree = result_tree(self, head, draft, &conflicts);
     if (!tree && !(conflicts && conflict_is_for_session(self, head)))
         return -1;
     return tree && trial_is_needed(self, tree) ? trial_stage(self, head, draft, tree)
-                                               : work_commit(self, at, &work);
+                                               : commit_work(self, at, &work);
 }
 
 static int commit_and_merge(merge_t *self, const position_t *at, bool is_committed)
@@ -167,7 +167,7 @@ static int refuse(merge_t *self, const position_t *at, bool was_committed)
     if (was_committed && !is_open)
         GIT(&self->own, "reset", "--quiet");
     else if (self->has_moved)
-        work_move_to(self, at);
+        commit_move_to(self, at);
     merge_save_progress(self);
     *self->err = failure;
     if (self->progress.writing)

@@ -226,7 +226,7 @@ static const char *as_imperative(arena_t *arena, const char *sentence)
 }
 
 /* How good a subject the sentence makes; 0 for none. */
-static int merit_of(arena_t *arena, const block_t *block, const char *sentence)
+static int score_of(arena_t *arena, const block_t *block, const char *sentence)
 {
     bool is_label = block->form == HEADING || text_ends(sentence, ":");
     if (as_imperative(arena, sentence))
@@ -261,12 +261,12 @@ static const char *take_subject(arena_t *arena, block_list_t *blocks)
 {
     block_t *home = NULL;
     str_t *best = NULL;
-    int best_merit = 0;
+    int best_score = 0;
     LIST_EACH (block, blocks) {
         LIST_EACH (sentence, &block->sentences) {
-            int merit = merit_of(arena, block, *sentence);
-            if (merit > best_merit)
-                home = block, best = sentence, best_merit = merit;
+            int score = score_of(arena, block, *sentence);
+            if (score > best_score)
+                home = block, best = sentence, best_score = score;
         }
     }
     if (!best)

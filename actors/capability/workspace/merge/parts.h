@@ -73,22 +73,22 @@ bool merge_has(const merge_t *self, const char *head, const char *tip);
 /* The user's message, or else one from the model's account of its work. */
 NEVER_NULL const char *merge_message(const merge_t *self);
 
-/* work.c: the commit of the session's work. */
+/* commit.c: the commit of the session's work. */
 
-int work_check_position(const merge_t *self, const position_t *at);
-int work_gather(const merge_t *self, gathered_t *work);
-int work_move_to(const merge_t *self, const position_t *to);
+int commit_check_position(const merge_t *self, const position_t *at);
+int commit_gather(const merge_t *self, gathered_t *work);
+int commit_move_to(const merge_t *self, const position_t *to);
 
 /* Fails if this tree of the worktree, or a commit that would come with it, has a file that the user
  * keeps out of git and gives to worktrees, such as .env. */
-int work_check_included(const merge_t *self, const char *tree);
+int commit_check_included(const merge_t *self, const char *tree);
 
 /* A commit of the files that is on no branch, and for which no hook runs; or NULL. */
-const char *work_draft(const merge_t *self, const position_t *at, const gathered_t *work);
+const char *commit_draft(const merge_t *self, const position_t *at, const gathered_t *work);
 
 /* Leaves the worktree on the session's branch, with all of its files committed. Its own index is
  * then behind. */
-int work_commit(merge_t *self, const position_t *at, const gathered_t *work);
+int commit_work(merge_t *self, const position_t *at, const gathered_t *work);
 
 /* result.c: what the target is to become. */
 

@@ -137,8 +137,7 @@ const char *result_commit(const merge_t *self, const char *head, const char *tip
                                                          self->session->worktree.branch));
     err_set(self->err,
             "%s has moved on, and your merge.ff is \"only\"; use --squash, or commit the work in "
-            "%s, run `git "
-            "rebase %s` there, and merge again",
+            "%s, run `git rebase %s` there, and merge again",
             merge_target_name(self), self->own.folder, merge_target_name(self));
     return NULL;
 }

@@ -50,8 +50,7 @@ static int check_no_filter(const git_t *user)
     return 0;
 }
 
-/* Git tells by an index's time which of its entries are too fresh to trust, so the copy keeps it.
- */
+/* The copy keeps the index's time, by which git tells the entries that are too fresh to trust. */
 static int copy_index(const shadow_t *shadow)
 {
     struct stat status;

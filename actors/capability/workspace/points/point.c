@@ -234,7 +234,7 @@ static int record(point_t *self, const str_list_t *paths, str_list_t *present)
     return point_drop(self, &absent) == 0 ? update_index(self, present, "--add") : -1;
 }
 
-/* Those that are not known to have been what they are now. */
+/* The paths that may have led to another file at some moment since that time. */
 static str_list_t unsettled(const git_t *git, const str_list_t *paths, struct timespec since)
 {
     str_list_t left = {0};

@@ -37,9 +37,10 @@ typedef struct {
 } delta_t;
 typedef LIST_OF(delta_t) delta_list_t;
 
-/* Starts from a point, or with NULL from nothing: on an index that holds its files already, or on
- * a new one at this path. */
+/* Starts from a point, or with NULL from nothing. The index of `git` holds its files already. */
 int point_adopt(point_t *self, const git_t *git, const char *point);
+
+/* As point_adopt, but reads the files into a new index at this path. */
 int point_open(point_t *self, const git_t *git, const char *index, const char *point);
 
 /* Reading. */
@@ -56,8 +57,7 @@ bool point_omits(const point_t *self, const char *path);
 /* Appends the omitted paths whose content differs, as far as the fingerprints tell. */
 void point_compare_omitted(const point_t *from, const point_t *to, str_list_t *paths);
 
-/* Whether a file or a link is on disk at this path, and not merely where a link on the way leads.
- */
+/* Whether a file or a link is on disk at this path, with no link among its folders. */
 bool point_stat(point_t *self, const char *path, struct stat *status);
 
 /* Writing. */
@@ -65,8 +65,10 @@ bool point_stat(point_t *self, const char *path, struct stat *status);
 /* Takes a file's permissions from its st_mode. */
 void point_note_mode(point_t *self, const char *path, mode_t mode);
 
-/* Takes these paths as they are on disk, where they may be absent; and leaves them out. */
+/* Takes these paths as they are on disk, where they may be absent. */
 int point_record(point_t *self, const str_list_t *paths);
+
+/* Takes these paths out of the point. */
 int point_drop(point_t *self, const str_list_t *paths);
 
 /* Gives each path the version that it has `after`. */

@@ -120,7 +120,7 @@ int shadow_open(shadow_t *self, git_job_t *job)
     const git_t *user = &offline;
     *self = (shadow_t){*user, private_git(user, job->shadow), job->shadow, .own = find_own(job)};
 
-    /* One line each, but that the repository's path may have newlines of its own. */
+    /* Git gives a line for each answer. A path may have newlines too, so each call asks for one. */
     const char *said = GIT(user, "rev-parse", "--show-object-format", "--git-common-dir");
     const char *index =
         said ? GIT(user, "rev-parse", "--git-path", "index", "--revs-only", "HEAD") : NULL;

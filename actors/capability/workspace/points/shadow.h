@@ -27,8 +27,10 @@ int shadow_open(shadow_t *self, git_job_t *job);
 /* For work on the folder alone, whose checkout may be gone. */
 shadow_t shadow_bare(git_job_t *job, const char *folder);
 
-/* A path in its folder; and the same with nothing left there of an earlier use. */
+/* The path of a name in its folder. */
 NEVER_NULL const char *shadow_path(const shadow_t *self, const char *name);
+
+/* As shadow_path, but first removes what an earlier use has left there. */
 NEVER_NULL const char *shadow_fresh(const shadow_t *self, const char *name);
 
 /* Removes all in its folder but the `spared` names and SHADOW_SEEDED. */
@@ -37,8 +39,10 @@ void shadow_empty(const shadow_t *self, const str_list_t *spared);
 /* Makes a folder at a path in its folder. It fails if the private directory is gone. */
 int shadow_make_folder(const shadow_t *self, const char *path);
 
-/* What a file holds, which is nothing if it cannot be read; and making a file hold a text. */
+/* What a file holds, which is nothing if it cannot be read. */
 bytes_t shadow_read(const shadow_t *self, const char *path);
+
+/* Saves a file in its folder, unless the file has this text already. */
 int shadow_write(const shadow_t *self, const char *path, const char *text);
 
 /* Whether a path in the checkout is one of troupe's own files, or is below one of its folders. */
@@ -47,6 +51,8 @@ bool shadow_is_own(const shadow_t *self, const char *path);
 /* A point lasts only while a ref names it. */
 int shadow_keep(const shadow_t *self, const char *ref, const char *point);
 
-/* Drops a session's refs, and says whether it had any; and whether any session still has. */
+/* Drops a session's refs, and says whether it had any. */
 bool shadow_forget(const shadow_t *self, const char *session);
+
+/* Whether any session has a ref. */
 bool shadow_is_used(const shadow_t *self);

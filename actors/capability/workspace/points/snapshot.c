@@ -15,7 +15,7 @@ enum {
     /* Of the repositories in a checkout, how many are watched for changes. Each takes a git. */
     NESTED_COUNT_MAX = 100,
     /* Git tries each path that it is given on each file that it has. */
-    STRANGER_COUNT_MAX = 32,
+    PATHSPEC_COUNT_MAX = 32,
 };
 
 /* The memo that is saved beside the private index. Git compares times by the second, and could
@@ -77,15 +77,15 @@ static void omit_described(survey_t *self, const char *path, buf_t *description)
 
 /* The files and whole folders that the index lacks, ignored or not. Git leaves out a folder that
  * has taken the place of a file. */
-static int list_strangers(const survey_t *self, str_list_t *strangers)
+static int list_unindexed(const survey_t *self, str_list_t *unindexed)
 {
     const git_t *git = &self->shadow->git;
     LIST_EACH (path, &self->indexed) {
         struct stat status;
         if (lstat(git_path(git, *path), &status) == 0 && S_ISDIR(status.st_mode))
-            *LIST_PUSH(git->arena, strangers) = *path;
+            *LIST_PUSH(git->arena, unindexed) = *path;
     }
-    return GIT_NAMES(git, strangers, "ls-files", "-zo", "--directory");
+    return GIT_NAMES(git, unindexed, "ls-files", "-zo", "--directory");
 }
 
 /* `git status` would look at every file of the index once more, and name it. So it is asked only
@@ -93,17 +93,17 @@ static int list_strangers(const survey_t *self, str_list_t *strangers)
 static int ask_status(const survey_t *self, bool is_scattered, str_list_t *entries)
 {
     git_t git = git_with(&self->shadow->git, "GIT_LITERAL_PATHSPECS", "1");
-    str_list_t strangers = {0};
-    if (!is_scattered && list_strangers(self, &strangers) != 0)
+    str_list_t unindexed = {0};
+    if (!is_scattered && list_unindexed(self, &unindexed) != 0)
         return -1;
-    if (!is_scattered && !strangers.count)
+    if (!is_scattered && !unindexed.count)
         return 0;
     str_list_t args =
         git_arg_list(git.arena, GIT_ARGS("status", "-z", "--porcelain", "--no-renames",
                                          "--ignore-submodules=dirty", "--untracked-files=all",
                                          "--ignored=matching", "--"));
-    if (strangers.count <= STRANGER_COUNT_MAX)
-        LIST_EACH (path, &strangers)
+    if (unindexed.count <= PATHSPEC_COUNT_MAX)
+        LIST_EACH (path, &unindexed)
             *LIST_PUSH(git.arena, &args) = *path;
     return git_names(&git, entries, str_list_vector(&args, git.arena));
 }
@@ -278,7 +278,7 @@ static const char *catch_up(const shadow_t *shadow, const memo_t *last, const po
     memo_t memo = {.stamp = shadow->stamp,
                    .omitted = hash_bytes(arena, omitted.data, omitted.size),
                    .recent = self.absent,
-                   .scattered = map_count(self.omissions.omitted) > STRANGER_COUNT_MAX};
+                   .scattered = map_count(self.omissions.omitted) > PATHSPEC_COUNT_MAX};
     if (rules_hold && !recorded.count && !dropped.count && text_equal(memo.omitted, last->omitted))
         return last->point;
     return write_point(&self, last, &memo, &recorded, &dropped);

@@ -108,7 +108,7 @@ static const char *place_repository(const git_t *git, const module_t *module)
 
 /* The repository of the donor's own submodule, or NULL. A command may have made its .git lead to a
  * repository that commands cannot read. */
-static const char *find_donation(const git_t *git, const char *folder)
+static const char *find_donor_repository(const git_t *git, const char *folder)
 {
     arena_t *arena = git->arena;
     const char *entry = ARENA_CONCAT(arena, folder, "/.git");
@@ -153,7 +153,7 @@ static int clone_from_donor(const parent_t *self, const module_t *module, const 
     const char *given = ARENA_CONCAT(arena, self->donor, "/", module->path);
     git_t donor = git_in(&self->git, given);
     donor = git_with(&donor, "GIT_ALLOW_PROTOCOL", "");
-    const char *repository = find_donation(&donor, given);
+    const char *repository = find_donor_repository(&donor, given);
     if (!repository || !git_resolve(&donor, ARENA_CONCAT(arena, commit, "^{commit}")))
         return err_set(local.err, "%s does not have its commit %s", given, commit);
     git_t inner = git_in(&local, git_path(&local, module->path));

@@ -7,7 +7,7 @@
 
 /* The model may have left the session's branch. What it has done since is merged, so long as that
  * neither brings the commits of some other branch nor drops any of the session's. */
-int work_check_position(const merge_t *self, const position_t *at)
+int commit_check_position(const merge_t *self, const position_t *at)
 {
     if (text_equal(at->ref, self->branch))
         return 0;
@@ -32,7 +32,7 @@ int work_check_position(const merge_t *self, const position_t *at)
                    at->commit);
 }
 
-int work_move_to(const merge_t *self, const position_t *to)
+int commit_move_to(const merge_t *self, const position_t *to)
 {
     const git_t *own = &self->own;
     if (!(to->branch_tip ? GIT(own, "update-ref", self->branch, to->branch_tip)
@@ -43,7 +43,7 @@ int work_move_to(const merge_t *self, const position_t *to)
     return moved ? 0 : -1;
 }
 
-int work_gather(const merge_t *self, gathered_t *work)
+int commit_gather(const merge_t *self, gathered_t *work)
 {
     work->aside = self->own;
     work->aside.config = "core.sparseCheckout=false"; /* or `add` would pass over some new files */
@@ -73,7 +73,7 @@ static int list_added(const merge_t *self, const char *tree, str_list_t *names)
                      "-z", "--name-only", "--diff-filter=A");
 }
 
-int work_check_included(const merge_t *self, const char *tree)
+int commit_check_included(const merge_t *self, const char *tree)
 {
     str_list_t included = {0};
     str_list_t added = {0};
@@ -99,17 +99,17 @@ static bool is_committed(const merge_t *self, const gathered_t *work)
     return text_equal(work->tree, git_resolve(&self->own, "HEAD^{tree}"));
 }
 
-const char *work_draft(const merge_t *self, const position_t *at, const gathered_t *work)
+const char *commit_draft(const merge_t *self, const position_t *at, const gathered_t *work)
 {
     return is_committed(self, work) ? at->commit
                                     : GIT(&self->own, "commit-tree", work->tree, "-p", at->commit,
                                           "-m", "Work to merge");
 }
 
-int work_commit(merge_t *self, const position_t *at, const gathered_t *work)
+int commit_work(merge_t *self, const position_t *at, const gathered_t *work)
 {
     self->has_moved = true;
-    if (work_move_to(self, &(position_t){self->branch, at->commit, at->commit}) != 0)
+    if (commit_move_to(self, &(position_t){self->branch, at->commit, at->commit}) != 0)
         return -1;
     if (is_committed(self, work))
         return 0;
