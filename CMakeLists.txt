@@ -68,7 +68,7 @@ function(troupe_library name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-# The same of the subfolder with this name.
+# A library of the C files in the subfolder of this name, with the same rule on what it may call.
 function(troupe_layer name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c ${name}/*/*.c)
   add_library(${name} STATIC ${sources})
@@ -88,7 +88,7 @@ function(troupe_program path)
   set_property(GLOBAL APPEND PROPERTY TROUPE_PROGRAMS ${name}_main)
 endfunction()
 
-# Every folder below this one that has a CMakeLists.txt.
+# Adds every folder in this one that has a CMakeLists.txt.
 function(troupe_subfolders)
   file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
   foreach(list ${lists})
@@ -106,7 +106,7 @@ function(troupe_embed library name file)
   target_sources(${library} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
 endfunction()
 
-# Whatever the umask of whoever installs.
+# Installed folders are open to all, whatever the umask of whoever installs.
 set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 

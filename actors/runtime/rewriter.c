@@ -1,5 +1,5 @@
-/* Clients that ask at once share one rewrite. Each has begun it or an earlier one, so it has none
- * of the rows that were deleted before that client asked. */
+/* Clients that ask at once share one rewrite. Each new client starts the copy again, so the copy
+ * has none of the rows that were deleted before any of them asked. */
 #include "actors/runtime/rewriter.h"
 
 #include "proto/base/clock.h"

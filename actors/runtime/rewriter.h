@@ -10,8 +10,8 @@ typedef struct {
     store_t *store;
     LIST_OF(header_t) asked; /* in this batch */
     bool begins;             /* one of those asks for a new start */
-    bool is_complete;        /* the rewrite that began last */
-    int64_t freed;           /* by that one */
+    bool is_complete;        /* the last rewrite has reached its end */
+    int64_t freed;           /* the bytes that it gave back */
     alarm_t idle;            /* drops the copy of a client that has gone */
 } rewriter_t;
 

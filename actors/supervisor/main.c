@@ -1,5 +1,6 @@
 /* The supervisor: starts the others, and replaces one that exits or hangs. It probes with signals,
- * so that a stuck broker gets nobody else killed. They outlive it, unless the home is gone. */
+ * so that a stuck broker gets nobody else killed. The processes that it starts outlive it, unless
+ * the home is gone. */
 #include "actors/supervisor/child.h"
 #include "proto/base/clock.h"
 #include "proto/base/map.h"
@@ -24,9 +25,9 @@ typedef struct {
     map_t *scale_callers; /* by name: the callers that await a reply to `scale` */
 } supervisor_t;
 
-static int ready_fd = -1;
+static int ready_fd = -1; /* the pipe on which the parent that `detach` leaves waits for `start` */
 
-static void want(supervisor_t *self, const char *role, const char *name, const char *option)
+static void supervise(supervisor_t *self, const char *role, const char *name, const char *option)
 {
     child_t *child = map_get(self->children, name);
     if (child)
@@ -43,7 +44,7 @@ static void scale(supervisor_t *self, int64_t count)
         /* A surplus executor may be left from an earlier supervisor. It is adopted and then
          * retired. */
         if (number <= count || home_pid(actor->scratch, actor->home, name))
-            want(self, NAME_EXECUTOR, name, NULL);
+            supervise(self, NAME_EXECUTOR, name, NULL);
         child_t *child = map_get(self->children, name);
         if (child && number > count)
             child_retire(child);
@@ -76,6 +77,8 @@ static void on_scale(void *state, const envelope_t *in)
     scale(self, wanted.executors);
 }
 
+/* Answers `scale` once every surplus executor has ended. After a failed commit the runtime has
+ * refused the request. */
 static void settle(void *state, const err_t *failure)
 {
     supervisor_t *self = state;
@@ -150,12 +153,12 @@ static void *start(actor_t *actor, err_t *err)
 
     bool cold = !home_pid(actor->scratch, actor->home, NAME_REGISTRY);
     const char *option = cold ? OPTION_HOST_START : NULL;
-    want(self, NAME_BROKER, NAME_BROKER, option);
-    want(self, NAME_REGISTRY, NAME_REGISTRY, option);
+    supervise(self, NAME_BROKER, NAME_BROKER, option);
+    supervise(self, NAME_REGISTRY, NAME_REGISTRY, option);
     scale(self, wanted_executors(actor));
     for (role_t role = ROLE_REGISTRY + 1; role < kind_role.count; role++)
-        want(self, enum_name(&kind_role, role), enum_name(&kind_role, role), option);
-    want(self, NAME_PLUGINS, NAME_PLUGINS, NULL);
+        supervise(self, enum_name(&kind_role, role), enum_name(&kind_role, role), option);
+    supervise(self, NAME_PLUGINS, NAME_PLUGINS, NULL);
     peer_after(actor->peer, &self->probing, PROBE_EVERY_MS, probe, self);
 
     file_write_fd(ready_fd, "", 1);
