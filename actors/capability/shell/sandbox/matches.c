@@ -175,7 +175,7 @@ static path_rules_t rules_for(const layout_t *self, const char *tool)
 static void find_secrets(search_t *self)
 {
     layout_t *layout = self->layout;
-    survey_t survey = {0};
+    survey_t survey = {.wants_secrets = true};
     survey_add(&survey, layout->arena, layout->policy->top, &layout->bounds,
                SURVEY_FOLDER_COUNT_MAX);
     LIST_EACH (folder, &layout->policy->folders)

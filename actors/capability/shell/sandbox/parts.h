@@ -107,11 +107,12 @@ int matches_add(layout_t *self, err_t *err);
  * a remark for the model, or NULL. */
 const char *git_view_add(layout_t *self, const char *command);
 
-/* survey.c: what lies in a tree. It costs one stat for each folder that is as it last was. */
+/* survey.c: the repositories and secret files in a tree. An unchanged folder costs one stat. */
 typedef struct {
+    bool wants_secrets; /* the caller sets this; it costs a test of every file's name */
     str_list_t git_folders;
     str_list_t pointers; /* each .git that is no folder */
-    str_list_t secrets;  /* files with the names of such */
+    str_list_t secrets;  /* the files whose names say that they hold secrets */
     bool is_cut;         /* the farthest folders were past the limit */
 } survey_t;
 

@@ -46,8 +46,13 @@ typedef struct folder {
     size_t count;
 } folder_t;
 
+typedef struct {
+    folder_t root; /* its name is its whole path */
+    bool knows_secrets;
+} tree_t;
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static folder_t trees[TREE_COUNT_MAX]; /* the latest first; each is named by its path */
+static tree_t trees[TREE_COUNT_MAX]; /* the latest first */
 
 static void folder_free(folder_t *self)
 {
@@ -58,29 +63,29 @@ static void folder_free(folder_t *self)
     free(self->name);
 }
 
-static folder_t tree_take(const char *root)
+static tree_t tree_take(const char *root, bool knows_secrets)
 {
-    folder_t tree = {0};
+    tree_t tree = {0};
     pthread_mutex_lock(&mutex);
-    for (size_t i = 0; i < TREE_COUNT_MAX && !tree.name; i++) {
-        if (!text_equal(trees[i].name, root))
+    for (size_t i = 0; i < TREE_COUNT_MAX && !tree.root.name; i++) {
+        if (!text_equal(trees[i].root.name, root) || trees[i].knows_secrets != knows_secrets)
             continue;
         tree = trees[i];
         memmove(trees + i, trees + i + 1, (TREE_COUNT_MAX - 1 - i) * sizeof *trees);
-        trees[TREE_COUNT_MAX - 1] = (folder_t){0};
+        trees[TREE_COUNT_MAX - 1] = (tree_t){0};
     }
     pthread_mutex_unlock(&mutex);
-    return tree.name ? tree : (folder_t){.name = mem_strdup(root)};
+    return tree.root.name ? tree : (tree_t){{.name = mem_strdup(root)}, knows_secrets};
 }
 
-static void tree_put_back(folder_t tree)
+static void tree_put_back(tree_t tree)
 {
     pthread_mutex_lock(&mutex);
-    folder_t oldest = trees[TREE_COUNT_MAX - 1];
+    tree_t oldest = trees[TREE_COUNT_MAX - 1];
     memmove(trees + 1, trees, (TREE_COUNT_MAX - 1) * sizeof *trees);
     trees[0] = tree;
     pthread_mutex_unlock(&mutex);
-    folder_free(&oldest);
+    folder_free(&oldest.root);
 }
 
 static mark_t mark_of(const char *name, bool is_folder)
@@ -129,7 +134,8 @@ static DIR *open_folder(const char *path, const struct stat *info)
     return opendir(path);
 }
 
-static void read_folder(folder_t *self, arena_t *arena, const char *path, const struct stat *info)
+static void read_folder(folder_t *self, arena_t *arena, const char *path, const struct stat *info,
+                        bool wants_secrets)
 {
     int64_t age_ms =
         clock_wall_ms() - info->st_ctim.tv_sec * SECOND_MS - info->st_ctim.tv_nsec / 1000000;
@@ -154,7 +160,7 @@ static void read_folder(folder_t *self, arena_t *arena, const char *path, const 
             continue;
         if (is_folder)
             *LIST_PUSH(arena, &names) = arena_strdup(arena, name);
-        else if (secret_is_at(ARENA_CONCAT(arena, path, "/", name)))
+        else if (wants_secrets && secret_is_at(ARENA_CONCAT(arena, path, "/", name)))
             buf_printf(&secrets, "%s/", name);
     }
     if (folder)
@@ -250,7 +256,7 @@ static void visit(walk_t *self, folder_t *folder, const char *prefix)
         struct stat info;
         if (lstat(path, &info) != 0 || !S_ISDIR(info.st_mode))
             return;
-        read_folder(folder, self->scratch, path, &info);
+        read_folder(folder, self->scratch, path, &info, self->survey->wants_secrets);
         arena_clear(self->scratch);
     }
     add_findings(self->survey, self->arena, folder, path);
@@ -270,9 +276,9 @@ void survey_add(survey_t *self, arena_t *arena, const char *root, const bounds_t
         *LIST_PUSH(arena, &avoided) = *path;
 
     walk_t walk = {self, arena, arena_new(), .avoided = avoided};
-    folder_t tree = tree_take(root);
-    check(&tree, AT_FDCWD);
-    visit(&walk, &tree, "");
+    tree_t tree = tree_take(root, self->wants_secrets);
+    check(&tree.root, AT_FDCWD);
+    visit(&walk, &tree.root, "");
     size_t count = 0, at = 0;
     while (at < walk.parents.count && count < folder_count_max) {
         level_t level = {walk.parents.items, at, at};
