@@ -55,10 +55,25 @@ static entry_t entry_open(arena_t *arena, const bounds_t *bounds, const char *pa
     }
 }
 
+static bool is_below_any(const str_list_t *folders, const char *path)
+{
+    LIST_EACH (folder, folders)
+        if (file_below(*folder, path))
+            return true;
+    return false;
+}
+
 bool undo_closed_folders(arena_t *arena, const bounds_t *bounds)
 {
     bool any = false;
+    str_list_t writable = {0};
+    LIST_EACH (bound, bounds)
+        if (bound->access == ACCESS_WRITE)
+            *LIST_PUSH(arena, &writable) = bound->path;
     LIST_EACH (bound, bounds) {
+        /* A command can close only a folder that it can write. */
+        if (!is_below_any(&writable, bound->path))
+            continue;
         const char *path = bound->access == ACCESS_WRITE
                                ? ARENA_CONCAT(arena, bound->path, "/.git/HEAD")
                                : bound->path;
