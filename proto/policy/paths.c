@@ -27,13 +27,11 @@ static const decision_t modes[][USE_COUNT] = {
     [MODE_AUTO] = {DECISION_ALLOW, DECISION_ALLOW, DECISION_ALLOW, DECISION_ALLOW},
 };
 
-static tmp_t tmp_of(arena_t *arena, const policy_t *policy)
+/* Only for a session that has a /tmp of its own. */
+static tmp_t tmp_of(arena_t *arena, const policy_t *policy, const bounds_t *bounds)
 {
-    if (!tmp_is_own(policy))
-        return (tmp_t){0};
     tmp_t self = {policy->tmp, {0}};
-    bounds_t bounds = bounds_of(arena, policy);
-    LIST_EACH (bound, &bounds) {
+    LIST_EACH (bound, bounds) {
         bool is_shown = bound->access == ACCESS_READ && !text_equal(bound->path, TMP);
         if ((is_shown || bound->access == ACCESS_WRITE) && file_below(TMP, bound->path))
             *LIST_PUSH(arena, &self.kept) = bound->path;
@@ -49,13 +47,26 @@ place_t policy_place(arena_t *arena, const policy_t *self, const char *real)
     return (place_t){real, text_repaired(arena, name, strlen(name)), .inside = below != NULL};
 }
 
+/* False for the usual path, which is real as it stands and lies elsewhere. That spares working out
+ * the bounds for each path of a command line. */
+static bool may_pass_through_tmp(arena_t *arena, const policy_t *self, const char *path)
+{
+    const char *whole = resolve_joined(arena, self->workspace, path);
+    return file_below(TMP, whole) ||
+           !text_equal(resolve_real(arena, "/", whole, &(err_t){0}), whole);
+}
+
 int policy_locate(arena_t *arena, const policy_t *self, const char *path, place_t *place,
                   err_t *err)
 {
     str_list_t aliases = {0};
-    tmp_t tmp = tmp_of(arena, self);
-    const char *seen = resolve_seen(arena, &tmp, self->workspace,
-                                    resolve_tilde(arena, self->home, path), &aliases, err);
+    tmp_t tmp = {0};
+    path = resolve_tilde(arena, self->home, path);
+    if (tmp_is_own(self) && may_pass_through_tmp(arena, self, path)) {
+        bounds_t bounds = bounds_of(arena, self);
+        tmp = tmp_of(arena, self, &bounds);
+    }
+    const char *seen = resolve_seen(arena, &tmp, self->workspace, path, &aliases, err);
     if (!seen)
         return -1;
     *place = policy_place(arena, self, tmp_real(arena, &tmp, seen));
@@ -351,9 +362,10 @@ const policy_filter_t *policy_filter(arena_t *arena, const policy_t *self, const
         .searched = searched,
         .searches_own = is_own(arena, self, searched),
         .bounds = self->sandboxed ? bounds_of(arena, self) : (bounds_t){0},
-        .tmp = tmp_of(arena, self),
         .allow = allowing(arena, self, tool),
     };
+    if (tmp_is_own(self))
+        filter->tmp = tmp_of(arena, self, &filter->bounds);
     if (is_hidden(arena, self, &filter->bounds, searched))
         filter->bounds = (bounds_t){0};
     add_hiding(arena, filter, &self->rules.deny);

@@ -39,7 +39,7 @@ static char *resolve(arena_t *arena, const char *base, const char *path, const t
 {
     buf_t done = {0};
     int links = 0;
-    const char *rest = *path == '/' ? path : arena_printf(arena, "%s/%s", base, path);
+    const char *rest = resolve_joined(arena, base, path);
     if (tmp && !tmp->folder && *rest == '/' && surely_has_no_link(rest))
         tmp = NULL;
     while (*(rest += strspn(rest, "/")) && links <= LINK_COUNT_MAX && done.size < PATH_MAX) {
@@ -102,6 +102,11 @@ char *resolve_seen(arena_t *arena, const tmp_t *tmp, const char *base, const cha
 char *resolve_logical(arena_t *arena, const char *base, const char *path, err_t *err)
 {
     return resolve(arena, base, path, NULL, NULL, err);
+}
+
+const char *resolve_joined(arena_t *arena, const char *base, const char *path)
+{
+    return *path == '/' ? path : ARENA_CONCAT(arena, base, "/", path);
 }
 
 const char *resolve_tilde(arena_t *arena, const char *home, const char *path)

@@ -21,5 +21,8 @@ char *resolve_seen(arena_t *arena, const tmp_t *tmp, const char *base, const cha
 /* As `cd` sees it, for which ".." undoes the name before it, link or not. */
 char *resolve_logical(arena_t *arena, const char *base, const char *path, err_t *err);
 
+/* The path itself if it is absolute, and otherwise put after `base` with nothing resolved. */
+NEVER_NULL const char *resolve_joined(arena_t *arena, const char *base, const char *path);
+
 /* The path with `home` for a leading ~ or ~/. Otherwise, or if `home` is NULL, the path itself. */
 NEVER_NULL const char *resolve_tilde(arena_t *arena, const char *home, const char *path);
