@@ -1,5 +1,7 @@
 #include "actors/keeper/bridge.h"
 
+#include "proto/os/file.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -9,13 +11,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-
-static void shut(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-}
 
 /* Stale progress could get a frame sent twice, so the file is deleted if it cannot be
  * written. */
@@ -70,7 +65,7 @@ static void take_frame(bridge_t *self)
     int fd = openat(self->folder, STREAM_FRAMES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *frames = fd < 0 ? NULL : fdopendir(fd);
     if (!frames) {
-        shut(&fd);
+        file_close(&fd);
         return;
     }
     /* The folder is read twice: of two frames that arrive during one reading, it may show only
@@ -121,7 +116,7 @@ static void feed(bridge_t *self)
         ssize_t size = pread(self->frame, block, sizeof block, self->fed);
         if (size <= 0) {
             note_fed(self);
-            shut(&self->frame);
+            file_close(&self->frame);
             take_frame(self);
         } else if ((size = write(self->input, block, (size_t)size)) >= 0) {
             self->fed += size;
@@ -129,8 +124,8 @@ static void feed(bridge_t *self)
         } else if (errno == EAGAIN) {
             return;
         } else {
-            shut(&self->frame);
-            shut(&self->input);
+            file_close(&self->frame);
+            file_close(&self->input);
         }
     }
 }
@@ -139,8 +134,8 @@ void bridge_hang_up(bridge_t *self)
 {
     bridge_refresh(self);
     feed(self);
-    shut(&self->frame);
-    shut(&self->input);
+    file_close(&self->frame);
+    file_close(&self->input);
 }
 
 /* One read takes all, so the command cannot get a later part without an earlier. With the other end
@@ -164,7 +159,7 @@ static size_t save(bridge_t *self)
     if (!self->buffered_size && self->output >= 0) {
         ssize_t size = read(self->output, self->buffer, sizeof self->buffer);
         if (size == 0)
-            shut(&self->output);
+            file_close(&self->output);
         self->buffered_size = size > 0 ? (size_t)size : 0;
     }
     size_t size = self->buffered_size;
@@ -190,7 +185,7 @@ static void free_taken(bridge_t *self)
         self->taken = taken;
         (void)!fallocate(self->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, taken);
     }
-    shut(&fd);
+    file_close(&fd);
 }
 
 void bridge_drain(bridge_t *self)
@@ -204,7 +199,7 @@ void bridge_drain(bridge_t *self)
 
 /* Both. */
 
-void bridge_poll(const bridge_t *self, struct pollfd ready[2])
+void bridge_poll(const bridge_t *self, struct pollfd ready[BRIDGE_POLL_COUNT])
 {
     ready[0] = (struct pollfd){self->frame >= 0 ? self->input : -1, POLLOUT, 0};
     ready[1] =

@@ -66,8 +66,10 @@ typedef struct {
  * a SIGIO says that the command has read something, and bridge_pump is due. */
 int bridge_open(bridge_t *self, const char *folder, int ends[2]);
 
+enum { BRIDGE_POLL_COUNT = 2 };
+
 /* Fills in what to poll for. While buffered_size is not 0, the caller must retry on a timer. */
-void bridge_poll(const bridge_t *self, struct pollfd ready[2]);
+void bridge_poll(const bridge_t *self, struct pollfd ready[BRIDGE_POLL_COUNT]);
 
 /* Handles SIGNAL_STREAM: opens the next frame, and frees the output that has been taken. */
 void bridge_refresh(bridge_t *self);

@@ -49,7 +49,7 @@ static void allow_shared_sockets(int ruleset)
 {
     char **words = env_values(KEEPER_ENV_MOUNT);
     for (char **word = words; word[0] && word[1] && word[2]; word++)
-        if (strcmp(*word, "--bind") == 0 || strcmp(*word, "--bind-try") == 0)
+        if (strcmp(*word, "--bind") == 0)
             allow(ruleset, word[2], ACCESS_RESOLVE_UNIX);
     free(words);
 }

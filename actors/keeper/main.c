@@ -10,6 +10,7 @@
 #include "actors/keeper/memory.h"
 #include "actors/keeper/spill.h"
 #include "proto/base/clock.h"
+#include "proto/os/file.h"
 #include "store/process/claim.h"
 #include "store/process/proctree.h"
 
@@ -71,8 +72,7 @@ static void notify(keeper_t *self)
 {
     int fd = open(self->notify_path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     self->notify_pending = fd >= 0 && write(fd, &self->claim.keeper, sizeof self->claim.keeper) < 0;
-    if (fd >= 0)
-        close(fd);
+    file_close(&fd);
 }
 
 static void announce(keeper_t *self)
@@ -141,10 +141,8 @@ static ssize_t save_some(outlet_t *outlet)
     ssize_t size = read(outlet->pipe, block, sizeof block);
     if (size > 0)
         spill_add(&outlet->spill, block, (size_t)size);
-    if (size == 0) {
-        close(outlet->pipe);
-        outlet->pipe = -1;
-    }
+    if (size == 0)
+        file_close(&outlet->pipe);
     return size;
 }
 
@@ -332,29 +330,32 @@ static bool has_lost_claim(void)
 
 static void keep(keeper_t *self, int signals)
 {
+    enum { OUTPUT, ERRORS, REPORTS, LISTENERS, SIGNALS, BRIDGE };
     /* After a slow sync, both a stop and the sandbox's readiness may be waiting. */
     if (self->is_sandboxed && child_is_unwanted())
         begin_ending(self, CUT_STOPPED);
     while (self->kill_count < KILL_COUNT_MAX) {
-        struct pollfd ready[7] = {{self->output.pipe, POLLIN, 0},
-                                  {signals, POLLIN, 0},
-                                  {self->bwrap.channel, POLLIN, 0},
-                                  {listeners_fd(&self->listeners), POLLIN, 0},
-                                  {self->errors.pipe, POLLIN, 0}};
-        bridge_poll(&self->bridge, ready + 5);
+        struct pollfd ready[BRIDGE + BRIDGE_POLL_COUNT] = {
+            [OUTPUT] = {self->output.pipe, POLLIN, 0},
+            [ERRORS] = {self->errors.pipe, POLLIN, 0},
+            [REPORTS] = {self->bwrap.channel, POLLIN, 0},
+            [LISTENERS] = {listeners_fd(&self->listeners), POLLIN, 0},
+            [SIGNALS] = {signals, POLLIN, 0},
+        };
+        bridge_poll(&self->bridge, ready + BRIDGE);
         bool retries = self->notify_pending || self->bridge.buffered_size;
         poll(ready, ARRAY_COUNT(ready), retries ? RETRY_MS : wait_ms(self));
-        if (ready[0].revents)
+        if (ready[OUTPUT].revents)
             save_some(&self->output);
-        if (ready[4].revents)
+        if (ready[ERRORS].revents)
             save_some(&self->errors);
-        if (ready[2].revents)
+        if (ready[REPORTS].revents)
             on_reports(self);
-        if (ready[3].revents && listeners_serve(&self->listeners))
+        if (ready[LISTENERS].revents && listeners_serve(&self->listeners))
             notify(self);
         set_clock(self);
         struct signalfd_siginfo signal = {0};
-        if (ready[1].revents && read(signals, &signal, sizeof signal) > 0 && !reap(self))
+        if (ready[SIGNALS].revents && read(signals, &signal, sizeof signal) > 0 && !reap(self))
             return;
         if (signal.ssi_signo == SIGNAL_STREAM)
             bridge_refresh(&self->bridge);

@@ -2,6 +2,7 @@
 
 #include "actors/keeper/env.h"
 #include "proto/base/clock.h"
+#include "proto/os/file.h"
 #include "store/process/proctree.h"
 
 #include <fcntl.h>
@@ -37,8 +38,7 @@ static const char *read_text(const char *path, char text[TEXT_SIZE])
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t size = fd < 0 ? 0 : read(fd, text, TEXT_SIZE - 1);
     text[MAX(size, 0)] = '\0';
-    if (fd >= 0)
-        close(fd);
+    file_close(&fd);
     return text;
 }
 

@@ -18,12 +18,18 @@ enum { INCLUDE_DEPTH_MAX = 10 }; /* as in git */
 static const char *programs[] = {"bash", "bwrap", "diff",  "git",   "git-lfs",
                                  "rg",   "sh",    "shfmt", "troupe"};
 
-access_t bounds_access(const bounds_t *self, const char *real)
+const bound_t *bounds_nearest(const bounds_t *self, const char *real)
 {
     for (size_t i = self->count; i-- > 0;)
         if (file_below(self->items[i].path, real))
-            return self->items[i].access;
-    return ACCESS_READ;
+            return &self->items[i];
+    return NULL;
+}
+
+access_t bounds_access(const bounds_t *self, const char *real)
+{
+    const bound_t *nearest = bounds_nearest(self, real);
+    return nearest ? nearest->access : ACCESS_READ;
 }
 
 static int compare(const bound_t *one, const bound_t *other)
@@ -88,7 +94,7 @@ void bounds_guard(bounds_t *self, arena_t *arena, const char *path)
     guard(self, arena, path, true);
 }
 
-void bounds_hide(bounds_t *self, arena_t *arena, const char *path)
+static void hide(bounds_t *self, arena_t *arena, const char *path)
 {
     const char *real = follow_guarding(self, arena, path);
     if (real && real[1])
@@ -148,8 +154,7 @@ static void guard_hooks(bounds_t *self, arena_t *arena, const char *folder)
 static const char *absolute(arena_t *arena, const policy_t *policy, const char *base,
                             const char *path)
 {
-    path = resolve_tilde(arena, policy->home, path);
-    return *path == '/' ? path : ARENA_CONCAT(arena, base, "/", path);
+    return resolve_joined(arena, base, resolve_tilde(arena, policy->home, path));
 }
 
 /* An include counts whatever its condition. Relative hooks are found from `base`. */
@@ -324,7 +329,7 @@ static void hide_own(bounds_t *self, arena_t *arena, const policy_t *policy)
         if (own != policy->own.items && (is_shared || text_equal(*own, policy->home)))
             continue;
         bounds_guard(self, arena, *own);
-        bounds_hide(self, arena, *own);
+        hide(self, arena, *own);
     }
     static const char *const ways[] = {
         "$TROUPE_HOME",           "$TROUPE_CONFIG",
@@ -334,7 +339,7 @@ static void hide_own(bounds_t *self, arena_t *arena, const policy_t *policy)
         const char *path = user_path(arena, policy, ways[i]);
         if (path) {
             bounds_guard(self, arena, path);
-            bounds_hide(self, arena, path);
+            hide(self, arena, path);
         }
     }
     const char *output =
@@ -366,9 +371,9 @@ bounds_t bounds_of(arena_t *arena, const policy_t *policy)
         bounds_guard(&self, arena, *path);
     paths = user_credentials(arena, policy);
     LIST_EACH (path, &paths)
-        bounds_hide(&self, arena, *path);
+        hide(&self, arena, *path);
     LIST_EACH (path, &policy->sandbox.hide)
-        bounds_hide(&self, arena, absolute(arena, policy, policy->workspace, *path));
+        hide(&self, arena, absolute(arena, policy, policy->workspace, *path));
 
     guard_git(&self, arena, policy, &git);
     LIST_EACH (folder, &policy->folders)

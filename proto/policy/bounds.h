@@ -26,14 +26,15 @@ typedef LIST_OF(bound_t) bounds_t;
  * what is seen even if it lies in /tmp or in a hidden folder. */
 bounds_t bounds_of(arena_t *arena, const policy_t *policy);
 
+/* The bound that decides for a real path, or NULL; and the access that the path therefore has. */
+const bound_t *bounds_nearest(const bounds_t *self, const char *real);
 access_t bounds_access(const bounds_t *self, const char *real);
 
 /* Adds a bound whose path is real, and which it borrows. */
 void bounds_add(bounds_t *self, arena_t *arena, bound_t bound);
 
-/* These take any absolute path. The first guards it as what runs later, if it is writable. */
+/* Guards an absolute path, if it is writable, as one that programs outside will later run. */
 void bounds_guard(bounds_t *self, arena_t *arena, const char *path);
-void bounds_hide(bounds_t *self, arena_t *arena, const char *path);
 
 /* Guards the programs with these names in every folder of the user's PATH. */
 void bounds_guard_programs(bounds_t *self, arena_t *arena, const policy_t *policy,

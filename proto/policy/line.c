@@ -68,7 +68,7 @@ static const char *path_of(const walk_t *self, word_t word)
         tilde ? resolve_tilde(self->arena, self->policy->home, word.text) : word.text;
     if (!word_is_known(path) || (*path != '/' && (tilde || !self->folder.path)))
         return NULL;
-    return *path == '/' ? path : arena_printf(self->arena, "%s/%s", self->folder.path, path);
+    return resolve_joined(self->arena, self->folder.path, path);
 }
 
 /* Forgets an uncertain folder, for a command that runs whether or not the one before it worked. */

@@ -180,17 +180,12 @@ static const char *value_of(reading_t *self, const char *attached)
     return self->is_wary ? "" : take(self);
 }
 
-static const char *from(arena_t *arena, const char *folder, const char *path)
-{
-    return *path == '/' ? path : ARENA_CONCAT(arena, folder, "/", path);
-}
-
 static void add_path(reading_t *self, const char *path)
 {
     arena_t *arena = self->arena;
     if (!*path || word_is_among("- /dev/null /dev/stdin", path))
         return;
-    *LIST_PUSH(arena, self->paths) = from(arena, self->folder, path);
+    *LIST_PUSH(arena, self->paths) = resolve_joined(arena, self->folder, path);
     const char *colon = self->top ? strrchr(path, ':') : NULL;
     if (colon) {
         bool is_relative = text_starts(colon, ":./") || text_starts(colon, ":../");
@@ -298,7 +293,7 @@ static bool read_folder(reading_t *self, const char *name)
     char *bases = is_anchored ? NULL : arena_strdup(arena, self->cd_path);
     for (const char *base; (base = strsep(&bases, ":"));) {
         if (*base && !text_equal(base, ".") &&
-            file_exists(from(arena, from(arena, self->folder, base), name)))
+            file_exists(resolve_joined(arena, resolve_joined(arena, self->folder, base), name)))
             return false;
     }
     if (logical)
@@ -344,7 +339,7 @@ static const looker_t *read_name(reading_t *self)
     const char *name = take(self);
     while (self->top && word_is_among("-C -P --no-pager --no-optional-locks", name = take(self))) {
         if (text_equal(name, "-C")) {
-            self->folder = from(self->arena, self->folder, take(self));
+            self->folder = resolve_joined(self->arena, self->folder, take(self));
             add_path(self, ".");
         }
     }
@@ -385,7 +380,7 @@ bool looking_paths(arena_t *arena, const policy_t *policy, const part_t *command
     if (self.is_barred || (self.is_unsure && !read_warily(start)) || !read_operands(&self))
         return false;
     LIST_EACH (name, &expansion.matched)
-        *LIST_PUSH(arena, paths) = from(arena, command->folder, *name);
+        *LIST_PUSH(arena, paths) = resolve_joined(arena, command->folder, *name);
     return (!looker->script ||
             count_matches(looker->script, &self.scripts) == self.scripts.count) &&
            (!looker->never || !count_matches(looker->never, &expansion.arguments));

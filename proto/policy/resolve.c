@@ -12,6 +12,13 @@
 
 enum { LINK_COUNT_MAX = 40, SHOWN_SIZE_MAX = 200 };
 
+const char *resolve_link(arena_t *arena, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+    return size > 0 ? arena_copy(arena, target, (size_t)size) : NULL;
+}
+
 /* `done` has no slash at its end, so the root is empty. */
 static void go_up(buf_t *done)
 {
@@ -54,11 +61,10 @@ static char *resolve(arena_t *arena, const char *base, const char *path, const t
         buf_putc(&done, '/');
         buf_add(&done, name, size);
 
-        char target[PATH_MAX];
-        ssize_t target_size = tmp && !tmp_leads_to_kept(tmp, done.data)
-                                  ? readlink(tmp_real(arena, tmp, done.data), target, sizeof target)
-                                  : -1;
-        if (target_size <= 0)
+        const char *target = tmp && !tmp_leads_to_kept(tmp, done.data)
+                                 ? resolve_link(arena, tmp_real(arena, tmp, done.data))
+                                 : NULL;
+        if (!target)
             continue;
         links++;
         const char *alias =
@@ -69,7 +75,7 @@ static char *resolve(arena_t *arena, const char *base, const char *path, const t
         go_up(&done);
         if (*target == '/')
             buf_truncate(&done, 0);
-        rest = arena_printf(arena, "%.*s%s", (int)target_size, target, rest);
+        rest = ARENA_CONCAT(arena, target, rest);
     }
     if (links > LINK_COUNT_MAX || done.size >= PATH_MAX) {
         errno = links > LINK_COUNT_MAX ? ELOOP : ENAMETOOLONG;

@@ -21,6 +21,9 @@ char *resolve_seen(arena_t *arena, const tmp_t *tmp, const char *base, const cha
 /* As `cd` sees it, for which ".." undoes the name before it, link or not. */
 char *resolve_logical(arena_t *arena, const char *base, const char *path, err_t *err);
 
+/* The target of a link, as it is stored. NULL and errno if the path is no link. */
+const char *resolve_link(arena_t *arena, const char *path);
+
 /* The path itself if it is absolute, and otherwise put after `base` with nothing resolved. */
 NEVER_NULL const char *resolve_joined(arena_t *arena, const char *base, const char *path);
 

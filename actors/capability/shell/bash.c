@@ -43,9 +43,8 @@ static const char *folder_of(const job_t *job)
     const char *workdir = json_str(job->input, "workdir");
     if (!workdir || !*workdir)
         return job->policy.workspace;
-    const char *path = resolve_tilde(job->arena, job->policy.home, workdir);
-    if (*path != '/')
-        path = ARENA_CONCAT(job->arena, job->policy.workspace, "/", path);
+    const char *path = resolve_joined(job->arena, job->policy.workspace,
+                                      resolve_tilde(job->arena, job->policy.home, workdir));
     const char *real = resolve_real(job->arena, "/", path, &(err_t){0});
     return real ? real : path;
 }
@@ -246,8 +245,7 @@ static const char *result_text(shell_t *self, const job_t *job, const claim_t *c
                                   : printed_text(arena, printed, &job->secrets, size_max, &is_cut);
     if (is_cut)
         commands_keep_output(self, job->id);
-    bool needs_newline = *remarks && *text && !text_ends(text, "\n");
-    return ARENA_CONCAT(arena, text, needs_newline ? "\n" : "", remarks);
+    return output_with_lines(arena, text, remarks);
 }
 
 /* True once the job has its result. */

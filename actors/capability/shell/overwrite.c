@@ -25,8 +25,7 @@ static void add_target(const job_t *job, const char *folder, const char *name, s
 {
     const char *path = resolve_tilde(job->arena, job->policy.home, name);
     if (*path == '/' || folder)
-        str_list_add(targets, *path == '/' ? path : ARENA_CONCAT(job->arena, folder, "/", path),
-                     job->arena);
+        str_list_add(targets, resolve_joined(job->arena, folder, path), job->arena);
 }
 
 /* The operands that tee, or a program that copies, replaces. */

@@ -115,16 +115,15 @@ static mount_t overlay_of(const layout_t *self, const found_t *found, int top)
     const char *folder = session_folder(self, found->cache->name);
     for (int layer = -1; layer < top; layer++) {
         const char *lower = layer < 0 ? found->real : arena_printf(arena, "%s.%d", folder, layer);
-        if (file_exists(lower)) {
-            *LIST_PUSH(arena, &mount.options) = "--overlay-src";
-            *LIST_PUSH(arena, &mount.options) = lower;
-        }
+        if (file_exists(lower))
+            ADD_WORDS(arena, &mount.options, "--overlay-src", lower);
     }
-    *LIST_PUSH(arena, &mount.options) = top < LAYER_COUNT_MAX ? "--overlay" : "--tmp-overlay";
-    if (top < LAYER_COUNT_MAX) {
-        *LIST_PUSH(arena, &mount.options) = made(arena_printf(arena, "%s.%d", folder, top));
-        *LIST_PUSH(arena, &mount.options) = made(arena_printf(arena, "%s.%d.work", folder, top));
-    }
+    if (top < LAYER_COUNT_MAX)
+        ADD_WORDS(arena, &mount.options, "--overlay",
+                  made(arena_printf(arena, "%s.%d", folder, top)),
+                  made(arena_printf(arena, "%s.%d.work", folder, top)));
+    else
+        ADD_WORDS(arena, &mount.options, "--tmp-overlay");
     return mount;
 }
 
@@ -132,7 +131,6 @@ static mount_t overlay_of(const layout_t *self, const found_t *found, int top)
  * layers in it. The answer is remembered for as long as the caches are the same. */
 static bool overlays_work(const layout_t *self, const found_list_t *all, int layer)
 {
-    static const char *const start[] = {BUBBLEWRAP_ISOLATION, "--ro-bind", "/", "/"};
     static char tried[PATH_MAX];
     static bool worked;
     arena_t *arena = self->arena;
@@ -143,9 +141,7 @@ static bool overlays_work(const layout_t *self, const found_list_t *all, int lay
         return worked;
 
     str_list_t argv = {0};
-    *LIST_PUSH(arena, &argv) = bubblewrap_program();
-    for (size_t i = 0; i < ARRAY_COUNT(start); i++)
-        *LIST_PUSH(arena, &argv) = start[i];
+    ADD_WORDS(arena, &argv, bubblewrap_program(), BUBBLEWRAP_ISOLATION, "--ro-bind", "/", "/");
     LIST_EACH (found, all) {
         mount_t mount = overlay_of(self, found, layer);
         LIST_EACH (word, &mount.options)
@@ -211,10 +207,9 @@ static bool rebuild_home(layout_t *self, const char *home)
     mounts_add(self, MOUNT_REBUILT, home, NULL);
     LIST_EACH (name, &names) {
         const char *path = ARENA_CONCAT(arena, home, "/", *name);
-        char target[PATH_MAX];
-        ssize_t size = readlink(path, target, sizeof target);
-        if (size > 0)
-            mounts_add(self, MOUNT_LINK, path, arena_copy(arena, target, (size_t)size));
+        const char *target = resolve_link(arena, path);
+        if (target)
+            mounts_add(self, MOUNT_LINK, path, target);
         else if (!has_mount(self, path))
             mounts_add(self, MOUNT_READ, path, NULL);
     }
@@ -235,9 +230,7 @@ static void redirect(layout_t *self, const cache_t *cache)
 /* Whether the user has made it writable. That all of HOME is does not count. */
 static bool is_users_choice(const layout_t *self, const char *real, const char *home)
 {
-    const bound_t *nearest = NULL;
-    LIST_EACH (bound, &self->bounds)
-        nearest = file_below(bound->path, real) ? bound : nearest;
+    const bound_t *nearest = bounds_nearest(&self->bounds, real);
     return nearest && nearest->access != ACCESS_READ &&
            !(nearest->access == ACCESS_WRITE && home && file_below(nearest->path, home));
 }

@@ -54,9 +54,7 @@ static bool has_any(const char *text, const char *const *phrases)
 /* Why the command cannot have what is at this path outside, or NULL. */
 static const char *obstacle(const reader_t *self, const char *real, bool to_change)
 {
-    const bound_t *nearest = NULL;
-    LIST_EACH (bound, self->bounds)
-        nearest = file_below(bound->path, real) ? bound : nearest;
+    const bound_t *nearest = bounds_nearest(self->bounds, real);
     struct stat info;
     if (lstat(real, &info) != 0)
         return NULL;

@@ -86,19 +86,9 @@ static bytes_t on_index(const layout_t *self, const char *folder, const char *in
 {
     arena_t *arena = self->arena;
     str_list_t words = {0};
-    const char *start[] = {"-C",
-                           self->policy->top,
-                           "--git-dir",
-                           folder,
-                           "--literal-pathspecs",
-                           "-c",
-                           "core.fsmonitor=false",
-                           "-c",
-                           "core.hooksPath=/dev/null",
-                           "-c",
-                           "core.splitIndex=false"};
-    for (size_t i = 0; i < ARRAY_COUNT(start); i++)
-        *LIST_PUSH(arena, &words) = start[i];
+    ADD_WORDS(arena, &words, "-C", self->policy->top, "--git-dir", folder, "--literal-pathspecs",
+              "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c",
+              "core.splitIndex=false");
     char *rest = arena_strdup(arena, command);
     for (const char *word; (word = strsep(&rest, " "));)
         *LIST_PUSH(arena, &words) = word;

@@ -230,14 +230,6 @@ static void add_pins(arena_t *arena, const mount_t *mount, const mount_t *above,
             file_exists(ARENA_CONCAT(arena, mount->source ? mount->source : mount->path, "/")));
 }
 
-#define ADD_WORDS(arena, words, ...) add_words(arena, words, (const char *[]){__VA_ARGS__, NULL})
-
-static void add_words(arena_t *arena, str_list_t *words, const char *const *more)
-{
-    while (*more)
-        *LIST_PUSH(arena, words) = *more++;
-}
-
 static void add_options(arena_t *arena, str_list_t *words, const mount_t *mount)
 {
     const char *source = mount->source ? mount->source : mount->path;

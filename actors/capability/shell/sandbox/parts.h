@@ -75,6 +75,15 @@ typedef struct {
 
 enum { NOTES_SIZE_MAX = 1500 };
 
+/* Appends arguments to a command line. */
+#define ADD_WORDS(arena, words, ...) add_words(arena, words, (const char *[]){__VA_ARGS__, NULL})
+
+static inline void add_words(arena_t *arena, str_list_t *words, const char *const *more)
+{
+    while (*more)
+        *LIST_PUSH(arena, words) = *more++;
+}
+
 /* mounts.c */
 
 /* Adds what every sandbox has; and, after the caches, what the bounds call for. */

@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -97,13 +96,6 @@ static survey_t survey_writable(arena_t *arena, const bounds_t *bounds, size_t f
     return survey;
 }
 
-static const char *link_target(arena_t *arena, const char *path)
-{
-    char target[PATH_MAX];
-    ssize_t size = readlink(path, target, sizeof target);
-    return size > 0 ? arena_copy(arena, target, (size_t)size) : NULL;
-}
-
 /* The git folder to which a .git that is a file or a link leads, or "". */
 static const char *destination_of(arena_t *arena, const char *pointer)
 {
@@ -145,7 +137,7 @@ void undo_prepare(layout_t *self, baseline_t *baseline)
         *LIST_PUSH(arena, &baseline->pointers) = pointer_text(arena, *pointer);
 
     LIST_EACH (bound, &self->bounds) {
-        const char *target = bound->runs_later ? link_target(arena, bound->path) : NULL;
+        const char *target = bound->runs_later ? resolve_link(arena, bound->path) : NULL;
         if (target) {
             *LIST_PUSH(arena, &baseline->links) = bound->path;
             *LIST_PUSH(arena, &baseline->targets) = target;
@@ -279,7 +271,7 @@ static void weed_config(const undoing_t *self, const char *path, const char *old
 
 static void restore_link(const undoing_t *self, const char *path, const char *target)
 {
-    if (text_equal(link_target(self->arena, path), target))
+    if (text_equal(resolve_link(self->arena, path), target))
         return;
     set_aside(self, path);
     entry_t entry = entry_open(self->arena, self->bounds, path);
