@@ -81,6 +81,16 @@ HOST_TEST(sandbox_mounts, a_command_that_only_looks_finds_no_secret_file_and_git
     ASSERT_LACKS(result, " M ");
 }
 
+HOST_TEST(sandbox_mounts, a_secret_file_is_masked_in_a_tree_that_a_command_of_auto_has_searched)
+{
+    sandbox_turn_on();
+    repo_make("mkdir app && echo key=SECRET > app/.env && echo key=plain > notes");
+    ASSERT_HAS(in_auto("cat app/.env"), "SECRET");
+    const char *result = RESULT("grep -rh key= . --exclude-dir=.git", "--mode", "plan");
+    ASSERT_HAS(result, "key=plain");
+    ASSERT_LACKS(result, "SECRET");
+}
+
 HOST_TEST(sandbox_mounts, caches_seem_writable_and_never_change_with_overlays_or_without)
 {
     sandbox_turn_on();
