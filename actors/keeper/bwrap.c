@@ -43,7 +43,7 @@ static bool makes_network(const bwrap_t *self)
     return self->peers.namespace < 0 && network_kind() != NETWORK_HOST;
 }
 
-/* They go in a file, where `ps` does not show them. */
+/* Bubblewrap's options go in a file, where `ps` does not show them. */
 static int write_options(const bwrap_t *self, FILE *file)
 {
     WRITE_WORDS(file, BUBBLEWRAP_ISOLATION, "--chdir", "/");
@@ -184,7 +184,7 @@ bool bwrap_receive(bwrap_t *self, message_t *report)
     return true;
 }
 
-/* The keeper's own, with the variables that the command is to have inside. */
+/* Writes the keeper's parameters for process 1, with the variables that the command has inside. */
 static int write_parameters(FILE *file, const listeners_t *listeners)
 {
     const size_t skip = strlen(KEEPER_ENV_VARIABLE);

@@ -32,7 +32,7 @@ static int usable_landlock(void)
     return is_off ? 0 : landlock_version();
 }
 
-/* It does nothing for what is no folder. */
+/* Allows an access below a folder. A path that is no folder is skipped. */
 static void allow(int ruleset, const char *folder, uint64_t access)
 {
     struct landlock_path_beneath_attr rule = {access,
@@ -43,8 +43,8 @@ static void allow(int ruleset, const char *folder, uint64_t access)
     close(rule.parent_fd);
 }
 
-/* Another command of the session is outside too, for Landlock. Its sockets can only be in the
- * folders that both can write. */
+/* Landlock would also block the sockets of the session's other commands. Those can only be in the
+ * writable folders, so sockets there are allowed. */
 static void allow_shared_sockets(int ruleset)
 {
     char **words = env_values(KEEPER_ENV_MOUNT);

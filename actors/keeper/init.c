@@ -20,7 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* It leaves by _exit throughout: a sanitizer's check at exit cannot trace this process. */
+/* Process 1 always leaves by _exit, since a sanitizer's check at exit cannot trace it. */
 static _Noreturn void fail(const char *what)
 {
     dprintf(STDERR_FILENO, "cannot %s: %s\n", what, strerror(errno));
@@ -105,7 +105,7 @@ static _Noreturn void reap_all(pid_t command, int signals)
 void init_run(void)
 {
     seal();
-    /* The keeper's mask has come down through bubblewrap, and this does not rely on it. */
+    /* Bubblewrap passes the keeper's blocked signals on, but does not promise to. */
     sigset_t set;
     sigfillset(&set);
     sigprocmask(SIG_SETMASK, &set, NULL);

@@ -22,11 +22,12 @@
 
 enum { CRASH_WITHIN_MS = 1000, CRASH_COUNT_MAX = 10, EXIT_TIMEOUT_MS = 200 };
 
-/* Many servers print the last as their address. */
+/* Many servers print 0.0.0.0 as their address. */
 #define OWN_LOOPBACK "localhost,127.0.0.1,::1,0.0.0.0"
 
-/* With no value, one is set to the proxy's URL. Most programs read the first eight. The others get
- * ahead of a proxy in the user's own files for npm, Yarn and Cargo, or turn Node's use of them on.
+/* A variable with no value is set to the proxy's URL. Most programs read the first eight. The
+ * others get ahead of a proxy in the user's own files for npm, Yarn and Cargo, or turn Node's use
+ * of them on.
  */
 static const struct {
     const char *name;

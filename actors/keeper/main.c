@@ -228,7 +228,8 @@ static void on_due(keeper_t *self)
         self->next_step = STEP_KILL;
         self->due_ms += KILL_GRACE_MS;
     } else {
-        /* This way spares the proxy, which may be carrying another command's connection. */
+        /* Hanging up on process 1 spares the proxy, which may be carrying another command's
+         * connection. */
         if (!bwrap_hang_up(&self->bwrap))
             tree_kill(self->claim.keeper);
         self->kill_count++;

@@ -22,7 +22,7 @@ enum {
     GROWTH_PER_MS = 8 * MIB,
     INTERVAL_MIN_MS = 100,
     INTERVAL_MAX_MS = 4000,
-    /* But looking takes at most one part in so many of a core. */
+    /* The wait is at least this many times the CPU time that the last look took. */
     REST_FACTOR = 10,
     SECOND_LOOK_MS = 20,
     TEXT_SIZE = 16 * KIB,
@@ -119,7 +119,7 @@ static int64_t exact_size(const tree_member_t *member)
     return size < 0 ? rough_size(member) : size;
 }
 
-/* Exact only where that decides whether it is over `max`. */
+/* The slow, exact gauge is read only if the rough total is over `max`. */
 static int64_t measure(int64_t max)
 {
     size_t count = 0;
@@ -142,7 +142,7 @@ memory_t memory_watch(void)
                       .due_ms = clock_steady_ms() + INTERVAL_MIN_MS};
 }
 
-/* On a busy machine, a look takes far longer than it works. */
+/* CPU time, since on a busy machine a look spends most of its time waiting to run. */
 static int64_t worked_ms(void)
 {
     return (int64_t)clock() / (CLOCKS_PER_SEC / SECOND_MS);

@@ -12,7 +12,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* It reads only the call's numbers, which the command cannot change meanwhile. */
+/* Makes the socket for one call. It reads only the call's integer arguments, which the command
+ * cannot change meanwhile. */
 static void answer(int listener, const struct seccomp_notif *call, bool is_apart)
 {
     int type = (int)call->data.args[1];
@@ -32,7 +33,7 @@ void sockets_serve(int listener)
 {
     if (fork() != 0)
         return;
-    /* Above all, it must not hold the claim. */
+    /* The child closes all else, above all the claim, whose lock would outlive the keeper. */
     listener = dup2(listener, STDIN_FILENO);
     closefrom(STDERR_FILENO + 1);
     bool is_apart = false;

@@ -4,11 +4,11 @@
 
 #include "proto/policy/policy.h"
 
-/* Of two bounds on one path, the later of these holds. */
+/* If two bounds are on one path, the access that comes later in this list wins. */
 typedef enum {
-    ACCESS_READ, /* as all is that no bound covers */
+    ACCESS_READ, /* also the access of every path that no bound covers */
     ACCESS_WRITE,
-    ACCESS_GUARDED, /* only readable, though in what is writable */
+    ACCESS_GUARDED, /* read-only, inside a writable folder */
     ACCESS_HIDDEN,
 } access_t;
 
@@ -19,11 +19,11 @@ typedef struct {
     bool runs_later; /* if a command makes or replaces it, that must be undone */
 } bound_t;
 
-/* Each comes after those that hold it, and overrides them. */
+/* Sorted by path, so each bound comes after the folders that contain it, and overrides them. */
 typedef LIST_OF(bound_t) bounds_t;
 
-/* Those of mode `auto`, less /tmp, the caches, and what rules cover. A bound of ACCESS_READ marks
- * what is seen even if it lies in /tmp or in a hidden folder. */
+/* The bounds of mode `auto`, less /tmp, the caches, and what rules cover. A bound of ACCESS_READ
+ * marks what is seen even if it lies in /tmp or in a hidden folder. */
 bounds_t bounds_of(arena_t *arena, const policy_t *policy);
 
 /* The bound that decides for a real path, or NULL; and the access that the path therefore has. */

@@ -58,7 +58,8 @@ bytes_t git_output(arena_t *arena, const char *const *arguments, const char *var
     return said.output.data ? said.output : (bytes_t){"", 0};
 }
 
-/* To start git for each config at each command would cost more than all the rest of the sandbox. */
+/* Git's listing of each config is remembered by the config's content, since running git for every
+ * command would cost more than all the rest of the sandbox. */
 typedef struct {
     bytes_t config;
     bytes_t listing;
@@ -124,7 +125,7 @@ int git_settings(arena_t *arena, bytes_t config, git_settings_t *settings)
     return 0;
 }
 
-/* As the folder of a submodule does. */
+/* Whether the git folder's core.worktree names this checkout, as a submodule's does. */
 static bool has_worktree_at(arena_t *arena, const char *folder, const char *top)
 {
     git_settings_t settings;

@@ -116,7 +116,7 @@ bool bubblewrap_has_overlays(void)
 {
     static _Atomic enum { UNKNOWN, YES, NO } answer;
     if (answer == UNKNOWN) {
-        /* It is tried, since the kernel too may refuse. */
+        /* An overlay is tried, since the version does not tell whether the kernel allows one. */
         const char *argv[] = {bubblewrap_program(),
                               BUBBLEWRAP_ISOLATION,
                               "--ro-bind",

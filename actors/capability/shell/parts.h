@@ -34,8 +34,8 @@ void commands_remove(shell_t *self, const char *id);
  * begun, a claim that is over, with the saved outcome or else as lost. */
 claim_t commands_inspect(shell_t *self, const char *id, bool is_of_this_boot, bool is_task);
 
-/* Whether the command's output outlasts its call, since a result or a task refers to the file. The
- * first fails on a full disk. */
+/* The first records that the command's output file must outlast its call, since a result or a task
+ * refers to it. It gives false on a full disk. The second reads that record. */
 bool commands_keep_output(shell_t *self, const char *id);
 bool commands_output_is_kept(shell_t *self, const char *id);
 
@@ -68,16 +68,22 @@ void background_reconcile(shell_t *self, const work_t *work);
 void background_review(shell_t *self, const char *id);
 void background_free(void *object);
 
-/* Says that this call will tell the model if the task ends, so that no wake-up need. False if the
- * task has ended already, though the log may not say so yet. */
+/* Records that this call will tell the model if the task ends, so that no wake-up is needed. False
+ * if the task has ended already, though the log may not say so yet. */
 bool background_watch(shell_t *self, const char *id, const char *call);
 void background_unwatch(shell_t *self, const char *id, const char *call);
 
-/* review.c: what the sandbox undoes after a command, and tells the model. The first three start
- * what is due, and are false until `on_change` has been called. For other commands they are true.
- */
+/* review.c: what the sandbox undoes after a command, and tells the model. The first three start a
+ * review if one is due, and give false until it is done, when `on_change` is called. For a command
+ * outside the sandbox they give true at once. */
+
+/* Whether the remarks for the command's result are ready. */
 bool review_is_ready(shell_t *self, const char *id, const claim_t *claim, const char *output);
+
+/* Whether the command has been reviewed since its last process ended. */
 bool review_is_final(shell_t *self, const char *id, const claim_t *claim);
+
+/* The same, and if so deletes its baseline. Until then review_delays_discard is true. */
 bool review_discard(shell_t *self, const char *id, const claim_t *claim);
 bool review_delays_discard(shell_t *self, const char *id);
 NEVER_NULL const char *review_with_remarks(shell_t *self, arena_t *arena, const char *id,
@@ -128,8 +134,8 @@ NEVER_NULL const char *output_with_losses(arena_t *arena, const char *text, cons
 void output_save_remarks(shell_t *self, const char *session, const char *task, const char *remarks);
 NEVER_NULL const char *output_saved_remarks(shell_t *self, const char *session, const char *task);
 
-/* Strays have no result of their own. If the memory limit has ended them, that is told with the
- * session's next call of `bash`, whose remarks the second gives. Both may be repeated. */
+/* Strays have no result of their own. If the memory limit has ended them, the first saves a remark,
+ * and the second gives it to the session's next call of `bash`. Both may be repeated. */
 void output_note_killed_strays(shell_t *self, const char *session, const claim_t *claim);
 NEVER_NULL const char *output_take_notes(shell_t *self, const char *session, const char *call);
 

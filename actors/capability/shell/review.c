@@ -9,7 +9,7 @@ typedef struct {
     shell_t *shell;
     ended_t command;
     bool is_busy;
-    bool is_last; /* it began when no process was left */
+    bool is_last; /* the review began when the command had no process left */
     bool is_discarded;
     bool has_remarks;
     str_list_t remarks;

@@ -27,11 +27,11 @@ typedef struct {
     policy_t policy;
     starter_t starter;
 
-    const char *ledger; /* this and the next, as the log has them now */
+    const char *ledger; /* the boot id in its `script.started`, once the log has that */
     bool is_stopping;
     bool is_announced; /* its start has been reported */
     bool has_ended;    /* likewise */
-    bool is_dropped;   /* the log no longer has it, and a worker does */
+    bool is_dropped;   /* the log no longer has it, but a worker may still be using it */
     request_t report;
 } entry_t;
 
@@ -262,7 +262,8 @@ static void review(entry_t *entry)
                                              .strays = has_strays});
 }
 
-/* An entry that a worker has waits for that under the command's id, which is no session's. */
+/* An entry that a worker is using stays in the map until the worker is done. It moves to the
+ * command's id, so that the session's next script can take its place. */
 static void drop(shell_t *self, entry_t *entry)
 {
     map_remove(self->scripts, entry->work->session.id);

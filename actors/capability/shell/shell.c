@@ -1,3 +1,5 @@
+/* The shell actor. It passes each change, of the log or of a keeper, to the parts that hold its
+ * calls, tasks, scripts and connections. */
 #include "actors/capability/shell/shell.h"
 
 #include "actors/capability/shell/starter.h"

@@ -269,7 +269,8 @@ static void decide(task_call_t *self)
     peer_t *peer = self->shell->actor->peer;
     int64_t left_ms = self->due_ms - peer->alarms.now_ms;
     bool runs = self->row.status == TASK_RUNNING;
-    /* An end that is on its way to the log may have been left to this call to tell. */
+    /* If the task's end is on its way to the log, wait for it: it may rely on this call to tell the
+     * model, in place of a wake-up. */
     if (runs && !background_watch(self->shell, command_id(self), self->job->call))
         return;
     if (runs && self->until.error)

@@ -1,5 +1,5 @@
-/* Breaks, spaces and opening marks are only owed until some text comes, so an element without text
- * leaves no trace. */
+/* Writes a page's tree as Markdown. Line breaks, spaces and opening marks are held back ("owed")
+ * until some text follows them, so an element without text leaves no trace. */
 #include "actors/capability/shell/fetcher/markdown.h"
 
 #include "actors/capability/shell/fetcher/link.h"

@@ -37,7 +37,7 @@ typedef struct {
     const char *needs;  /* the variable is set only if PATH has this program */
 } cache_t;
 
-/* Those with no usual place are in the first. */
+/* A cache with no usual place lies in ~/.cache by default, and so is covered by the first row. */
 static const cache_t caches[] = {
     {"cache", "XDG_CACHE_HOME", "~/.cache",
      .kept = "ms-playwright puppeteer Cypress pypoetry/virtualenvs node/corepack"},
@@ -189,7 +189,8 @@ static bool has_mount(const layout_t *self, const char *path)
     return false;
 }
 
-/* To have a mount point in HOME, that is made anew of its entries, if they are few. */
+/* A missing cache needs a mount point, which must not be made in the real HOME. So HOME becomes a
+ * tmpfs on which each of its entries is mounted again. False if it has too many entries. */
 static bool rebuild_home(layout_t *self, const char *home)
 {
     arena_t *arena = self->arena;
@@ -227,7 +228,8 @@ static void redirect(layout_t *self, const cache_t *cache)
     layout_set(self, cache->variable, folder);
 }
 
-/* Whether the user has made it writable. That all of HOME is does not count. */
+/* Whether a bound already decides for this cache, as when the config lists it in `write`. A bound
+ * that makes all of HOME writable does not count. */
 static bool is_users_choice(const layout_t *self, const char *real, const char *home)
 {
     const bound_t *nearest = bounds_nearest(&self->bounds, real);

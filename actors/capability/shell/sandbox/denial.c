@@ -185,7 +185,8 @@ static const char *remark_on(reader_t *self, const char *line)
     return remark;
 }
 
-/* A later command of the line may have hidden the status. */
+/* Such a line counts even if the status is 0, since a later command may have replaced the status.
+ */
 static bool is_plainly_an_error(const char *line)
 {
     return fnmatch("*: @(Read-only file system|Permission denied|No such file or directory|Device "

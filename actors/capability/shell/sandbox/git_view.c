@@ -1,4 +1,6 @@
-/* To git, a masked file looks changed, and cannot be added. */
+/* Keeps git working in the sandbox. To git a masked file looks changed and cannot be added, and a
+ * guarded ref cannot be locked. So a command gets settings, an exclude file or an index of its own.
+ */
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
@@ -24,8 +26,8 @@ static void set_config(layout_t *self, const char *const *pairs)
     layout_set(self, "GIT_CONFIG_COUNT", arena_printf(self->arena, "%ld", count));
 }
 
-/* Troupe may come to keep refs there while the command runs, so the folder can neither go unmasked
- * nor be undone. Git takes no notice of an empty one. */
+/* Troupe may write its first ref to refs/troupe while the command runs, so a later undo could not
+ * tell whose the folder is. It is made now, to be masked. Git takes no notice of an empty one. */
 static void guard_troupes_refs(layout_t *self, const char *common)
 {
     const char *path = ARENA_CONCAT(self->arena, common, "/refs/troupe");
@@ -61,7 +63,7 @@ static str_list_t hidden_names(const layout_t *self)
     return names;
 }
 
-/* So that `git add .` passes over them. */
+/* Adds the hidden names to a copy of info/exclude, so that `git add .` passes over them. */
 static void exclude(layout_t *self, const char *common, const str_list_t *names)
 {
     const char *path = ARENA_CONCAT(self->arena, common, "/info/exclude");
@@ -122,7 +124,7 @@ static const char *assume_unchanged(layout_t *self, const char *folder, const st
     const char *copy = mounts_substitute(self, path, index);
     if (!copy)
         return NULL;
-    /* By its time, git knows which entries it may trust. */
+    /* Git uses the index's own time to decide which of its entries it may trust. */
     utimensat(AT_FDCWD, copy, (struct timespec[]){info.st_atim, info.st_mtim}, 0);
     bytes_t changed = on_index(self, folder, copy, "diff-files --name-only --ignore-submodules --",
                                names, (bytes_t){0});

@@ -1,6 +1,6 @@
-/* Bounds, turned into bubblewrap's options. A bind takes it 0.3 ms and a tmpfs a tenth of that, so
- * no mount is made that would change nothing. Nothing is mounted on what does not exist, which
- * would leave a file behind. */
+/* Turns bounds into bubblewrap's options. Bubblewrap reads the whole mount table for each bind, so
+ * no mount is made that would change nothing. Nothing is mounted on a path that does not exist,
+ * since the mount point would stay behind. */
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
@@ -70,7 +70,7 @@ static void add_run(layout_t *self)
     if (resolver)
         keep_in_run(self, resolver);
 
-    /* Version managers keep links there. */
+    /* Version managers put folders of links under /run on the PATH. */
     char *folders = arena_strdup(arena, user_variable(self->policy, "PATH"));
     for (const char *folder; (folder = strsep(&folders, ":"));)
         if (text_ends(folder, "/bin"))
@@ -195,7 +195,7 @@ static int compare(const void *one, const void *other)
     return order ? order : (first > second) - (first < second);
 }
 
-/* A link in its place would lead bubblewrap elsewhere. */
+/* A link at the path is removed, since bubblewrap would follow it and mount elsewhere. */
 static void make_mount_point(const char *path, bool is_folder)
 {
     struct stat info;

@@ -1,4 +1,5 @@
-/* What the files of this folder share. */
+/* What the files of the sandbox share: the layout of one command's mounts, and the baseline against
+ * which its changes are reviewed. */
 #pragma once
 
 #include "actors/capability/shell/sandbox/sandbox.h"
@@ -47,26 +48,26 @@ typedef struct {
 /* clang-format off */
 #define BASELINE_FIELDS(F) \
     F(str,        workspace,    REQUIRED) \
-    F(str,        folder,       REQUIRED) /* in which it starts */ \
+    F(str,        folder,       REQUIRED) /* in which the command starts */ \
     F(str,        tmp,          REQUIRED) \
     F(str,        boot,         REQUIRED) \
-    F(str,        home,         OPTIONAL) /* the user's */ \
-    F(str,        command,      OPTIONAL) /* its start */ \
+    F(str,        home,         OPTIONAL) /* the user's HOME */ \
+    F(str,        command,      OPTIONAL) /* the start of its text */ \
     F(flag,       read_only,    OPTIONAL) \
     F(network,    network,      OPTIONAL) \
-    F(str_list,   paths,        OPTIONAL) /* of the bounds, */ \
-    F(int64_list, accesses,     OPTIONAL) /* and what each allows */ \
-    F(str_list,   missing,      OPTIONAL) /* what is guarded, and must go on not existing */ \
-    F(str_list,   links,        OPTIONAL) /* what is guarded, and must go on leading */ \
-    F(str_list,   targets,      OPTIONAL) /* to these */ \
-    F(str_list,   guarded,      OPTIONAL) /* the git folders that mounts protect, */ \
-    F(str_list,   configs,      OPTIONAL) /* and the text of the config of each */ \
+    F(str_list,   paths,        OPTIONAL) /* the path of each bound */ \
+    F(int64_list, accesses,     OPTIONAL) /* the access_t of each of `paths` */ \
+    F(str_list,   missing,      OPTIONAL) /* guarded paths that must go on not existing */ \
+    F(str_list,   links,        OPTIONAL) /* guarded links, which must not change */ \
+    F(str_list,   targets,      OPTIONAL) /* the target of each of `links` */ \
+    F(str_list,   guarded,      OPTIONAL) /* the git folders that mounts protect */ \
+    F(str_list,   configs,      OPTIONAL) /* the text of the config of each of `guarded` */ \
     F(str_list,   pointers,     OPTIONAL) /* each .git that is no folder, and where it leads */ \
-    F(str_list,   settings,     OPTIONAL) /* the project's files of rules and hooks, */ \
-    F(str_list,   texts,        OPTIONAL) /* and what each says */ \
+    F(str_list,   settings,     OPTIONAL) /* the project's files of rules and hooks */ \
+    F(str_list,   texts,        OPTIONAL) /* the text of each of `settings` */ \
     F(flag,       is_bare,      OPTIONAL) /* the workspace itself is a git folder */ \
-    F(int64,      unsure_until, OPTIONAL) /* the time, if there were too many folders to look in */ \
-    F(str_list,   remarks,      OPTIONAL) /* for the model, whatever comes of it */ \
+    F(int64,      unsure_until, OPTIONAL) /* the time of the survey, if it was cut short */ \
+    F(str_list,   remarks,      OPTIONAL) /* for the model, however the command ends */ \
     F(flag,       is_script,    OPTIONAL)
 /* clang-format on */
 typedef struct {
@@ -86,7 +87,8 @@ static inline void add_words(arena_t *arena, str_list_t *words, const char *cons
 
 /* mounts.c */
 
-/* Adds what every sandbox has; and, after the caches, what the bounds call for. */
+/* The first adds the mounts that every sandbox has. The second adds those for the bounds, and must
+ * come after caches_add. */
 void mounts_add_system(layout_t *self);
 void mounts_add_bounds(layout_t *self);
 
@@ -106,7 +108,7 @@ static inline void mounts_add(layout_t *self, mount_kind_t kind, const char *pat
 /* Sets a variable of the command's, in place of any that it has. */
 void layout_set(layout_t *self, const char *name, const char *value);
 
-/* caches.c */
+/* caches.c: adds the mounts and variables that give the session its own view of each cache. */
 void caches_add(layout_t *self);
 
 /* matches.c: adds the bounds for what rules cover and, if read-only, for secret files. */
@@ -151,9 +153,10 @@ str_list_t plants_in(arena_t *arena, const char *folder, const bounds_t *bounds)
 /* Whether a config has a setting that may be harmful and is not in the text `old`. */
 bool plants_in_config(arena_t *arena, const char *path, const char *old, const bounds_t *bounds);
 
-/* Its text with those settings as `old` has them, if at all; NULL if none is left. */
-const char *plants_weeded_config(arena_t *arena, const char *path, const char *old,
-                                 const bounds_t *bounds);
+/* The config's text with each such setting removed, or put back as `old` has it. NULL if no setting
+ * is left. */
+const char *plants_removed_from_config(arena_t *arena, const char *path, const char *old,
+                                       const bounds_t *bounds);
 
 /* denial.c: why the sandbox has made a command print this, and the way out; or NULL. */
 const char *denial_remark(arena_t *arena, const baseline_t *baseline, const bounds_t *bounds,

@@ -1,5 +1,6 @@
-/* Git has a great many settings that name a program, and gains more. So a config counts as harmless
- * only if all its settings are known to be. */
+/* Finds what in a git folder would make git run a program: hooks, settings and a commondir. Git has
+ * a great many settings that name a program, and gains more. So a config counts as harmless only if
+ * all its settings are known to be. */
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
@@ -77,21 +78,21 @@ static void put_setting(arena_t *arena, buf_t *text, const git_setting_t *settin
     buf_printf(text, "]\n\t%s = %s\n", last + 1, quoted(arena, setting->value));
 }
 
-const char *plants_weeded_config(arena_t *arena, const char *path, const char *old,
-                                 const bounds_t *bounds)
+const char *plants_removed_from_config(arena_t *arena, const char *path, const char *old,
+                                       const bounds_t *bounds)
 {
     git_settings_t now = settings_of(arena, git_content(arena, path).data);
     git_settings_t before = settings_of(arena, old);
-    str_list_t weeds = {0};
+    str_list_t removed = {0};
     buf_t text = {0};
     LIST_EACH (setting, &now) {
         if (is_harmless(arena, setting, path, bounds) || is_among(setting, &before))
             put_setting(arena, &text, setting);
         else
-            *LIST_PUSH(arena, &weeds) = setting->key;
+            *LIST_PUSH(arena, &removed) = setting->key;
     }
     LIST_EACH (setting, &before)
-        if (str_list_has(&weeds, setting->key) && !is_among(setting, &now))
+        if (str_list_has(&removed, setting->key) && !is_among(setting, &now))
             put_setting(arena, &text, setting);
     return text.size ? buf_finish(&text, arena) : NULL;
 }

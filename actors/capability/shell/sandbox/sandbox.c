@@ -53,7 +53,7 @@ static void guard_program(layout_t *self, const char *command, str_list_t *names
         str_list_add(names, command, self->arena);
 }
 
-/* Those of MCP servers, plugins and hosted agents. */
+/* Guards the programs of MCP servers, plugins and hosted agents, which all run outside. */
 static void guard_configured_programs(layout_t *self)
 {
     config_t config;
@@ -110,7 +110,7 @@ static int make_folders(const layout_t *self, err_t *err)
 }
 
 /* What a command has planted must be undone after a power cut too, so its keeper syncs the baseline
- * and the way to it. One that can write nothing plants nothing. */
+ * and the folders above it. A read-only command can plant nothing, and needs no sync. */
 static int save_baseline(const layout_t *self, const baseline_t *baseline, err_t *err)
 {
     arena_t *arena = self->arena;

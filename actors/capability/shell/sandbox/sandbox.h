@@ -1,5 +1,6 @@
-/* What a command in the sandbox sees and can change, and what is undone after it. This is all the
- * contact that the shell has with the files involved. Only the last two functions do not block. */
+/* What a command in the sandbox sees and can change, and what is undone after it. The rest of the
+ * shell touches the sandbox's files only through these functions. All but the last two block, and
+ * so run on a worker. */
 #pragma once
 
 #include "actors/capability/lib/keepers/command_spec.h"

@@ -1,6 +1,6 @@
-/* Finds repositories and secret files in a tree, before and after each command. A folder whose
- * time of change is as it was has the entries that it had, so what was found in each is remembered,
- * for the trees that were surveyed last. */
+/* Finds repositories and secret files in a tree, before and after each command. What each folder
+ * holds is remembered for the most recent trees, and a folder is read again only if its inode or
+ * its ctime has changed. */
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
@@ -40,7 +40,7 @@ typedef struct folder {
     struct timespec changed; /* zero if it must be read again */
     ino_t inode;
     mark_t marks;
-    enum { FOLDER_GONE, FOLDER_CHANGED, FOLDER_AS_IT_WAS } state; /* by its latest check */
+    enum { FOLDER_GONE, FOLDER_CHANGED, FOLDER_UNCHANGED } state; /* by its latest check */
     char *secrets;          /* names, with a slash after each; or NULL */
     struct folder *folders; /* sorted by name */
     size_t count;
@@ -203,7 +203,7 @@ static void check(folder_t *self, int parent)
         self->state = FOLDER_GONE;
     else if (info.st_ino == self->inode && info.st_ctim.tv_sec == self->changed.tv_sec &&
              info.st_ctim.tv_nsec == self->changed.tv_nsec)
-        self->state = FOLDER_AS_IT_WAS;
+        self->state = FOLDER_UNCHANGED;
     else
         self->state = FOLDER_CHANGED;
 }
@@ -247,7 +247,7 @@ static void check_level(level_t *level, size_t folder_count)
 static void visit(walk_t *self, folder_t *folder, const char *prefix)
 {
     bool has_nothing = !folder->count && !folder->marks && !folder->secrets;
-    if (folder->state == FOLDER_GONE || (folder->state == FOLDER_AS_IT_WAS && has_nothing))
+    if (folder->state == FOLDER_GONE || (folder->state == FOLDER_UNCHANGED && has_nothing))
         return;
     const char *path = ARENA_CONCAT(self->arena, prefix, folder->name);
     if (str_list_has(&self->avoided, path))

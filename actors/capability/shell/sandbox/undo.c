@@ -1,6 +1,7 @@
-/* What a mount cannot guard is put back afterwards: a path that does not exist, a link, and a
- * repository that the command has made. A nested repository with nothing to lose is left unmasked
- * too, so that it can be set up and deleted. Nothing is deleted, only moved. A task may be changing
+/* Undoes what a command has planted for programs outside the sandbox to run. A mount cannot guard a
+ * path that does not exist, a link, or a repository that the command makes, so these are checked
+ * afterwards. So is a nested repository with no hooks or risky settings, which is left writable so
+ * that commands can set it up and delete it. Nothing is deleted, only moved. A task may be changing
  * the same folders meanwhile, so no link is followed on the way to what is moved. */
 #include "actors/capability/shell/sandbox/parts.h"
 #include "proto/base/clock.h"
@@ -30,10 +31,11 @@ typedef struct {
     int folder;
     const char *name;
     const char *path;
-    bool was_closed; /* a folder on the way */
+    bool was_closed; /* a folder on the way could not be entered */
 } entry_t;
 
-/* Goes along a path for as long as it has real folders. The caller closes `folder`. */
+/* Walks a path from the root, and stops at its last name or at the first that is no real folder.
+ * A writable folder on the way gets its owner's right of entry back. The caller closes `folder`. */
 static entry_t entry_open(arena_t *arena, const bounds_t *bounds, const char *path)
 {
     entry_t self = {.folder = open("/", O_PATH | O_CLOEXEC)};
@@ -163,7 +165,8 @@ static const char *name_aside(const undoing_t *self, const char *name, int numbe
     return arena_printf(self->arena, "%s/%d-%.200s", self->aside, number, name);
 }
 
-/* Into the folder for such things; or, from another file system, to a name that means nothing. */
+/* Moves the entry into the `aside` folder. If that fails, as across file systems, it is renamed in
+ * place to a name that no program looks for. Gives its new name, or NULL. */
 static const char *move(const undoing_t *self, const entry_t *entry)
 {
     arena_t *arena = self->arena;
@@ -187,7 +190,7 @@ static const char *move(const undoing_t *self, const entry_t *entry)
     return NULL;
 }
 
-/* It is written at once, since a successor would not find what has been moved. */
+/* A note is written at once, since a successor would not find what has already been moved. */
 static void note(const undoing_t *self, const char *path, const char *outcome)
 {
     const char *below = file_below(self->baseline->workspace, path);
@@ -199,7 +202,7 @@ static void note(const undoing_t *self, const char *path, const char *outcome)
     file_append(ARENA_CONCAT(arena, self->aside, "/notes"), (bytes_t){text, strlen(text)});
 }
 
-static bool may_be_commands(const undoing_t *self, const struct stat *info)
+static bool may_be_by_command(const undoing_t *self, const struct stat *info)
 {
     return info->st_uid == geteuid() && info->st_ctime <= self->gone_ms / SECOND_MS;
 }
@@ -211,7 +214,7 @@ static void set_aside(const undoing_t *self, const char *path)
     entry_t entry = entry_open(arena, self->bounds, path);
     struct stat info;
     if (fstatat(entry.folder, entry.name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-        may_be_commands(self, &info) &&
+        may_be_by_command(self, &info) &&
         (text_equal(entry.path, path) ||
          (S_ISLNK(info.st_mode) && lstat(path, &info) == 0 &&
           !has_guard(self->bounds, file_parent(arena, entry.path))))) {
@@ -238,9 +241,9 @@ static const char *copy_aside(const undoing_t *self, const char *path, const cha
     return NULL;
 }
 
-/* The whole is copied aside and then replaced in one step, so that no crash leaves the repository
- * without a config. What cannot be copied is moved. */
-static void weed_config(const undoing_t *self, const char *path, const char *old)
+/* The config is copied aside and then replaced in one step, so that no crash leaves the repository
+ * without one. A config that cannot be copied is moved. */
+static void clean_config(const undoing_t *self, const char *path, const char *old)
 {
     arena_t *arena = self->arena;
     const char *now = git_content(arena, path).data;
@@ -249,10 +252,12 @@ static void weed_config(const undoing_t *self, const char *path, const char *old
     entry_t entry = entry_open(arena, self->bounds, path);
     const char *pinned = arena_printf(arena, "/proc/self/fd/%d/%s", entry.folder, entry.name);
     struct stat info;
-    if (text_equal(entry.path, path) && lstat(pinned, &info) == 0 && may_be_commands(self, &info)) {
+    if (text_equal(entry.path, path) && lstat(pinned, &info) == 0 &&
+        may_be_by_command(self, &info)) {
         bool is_file = S_ISREG(info.st_mode);
-        const char *weeded = is_file ? plants_weeded_config(arena, path, old, self->bounds) : NULL;
-        const char *text = weeded ? weeded : old;
+        const char *cleaned =
+            is_file ? plants_removed_from_config(arena, path, old, self->bounds) : NULL;
+        const char *text = cleaned ? cleaned : old;
         const char *copy = is_file && *text ? copy_aside(self, pinned, entry.name) : NULL;
         give_rights(arena, entry.folder, S_IWUSR | S_IXUSR);
         if (copy)
@@ -291,14 +296,14 @@ static bool may_be_planted(const undoing_t *self, const char *path)
            (info.st_ctim.tv_sec + 1) * SECOND_MS > self->baseline->unsure_until;
 }
 
-static void weed(const undoing_t *self, const char *folder)
+static void clean_git_folder(const undoing_t *self, const char *folder)
 {
     str_list_t plants = plants_in(self->arena, folder, self->bounds);
     LIST_EACH (plant, &plants) {
         if (!may_be_planted(self, *plant))
             continue;
         if (text_starts(file_below(folder, *plant), "config"))
-            weed_config(self, *plant, "");
+            clean_config(self, *plant, "");
         else
             set_aside(self, *plant);
     }
@@ -306,17 +311,17 @@ static void weed(const undoing_t *self, const char *folder)
 
 /* Git changes a config by renaming a new one over it. When the user's git does that, the kernel
  * takes the command's mount away with the old file. That opens nothing in a read-only folder. */
-static void weed_guarded(const undoing_t *self, const char *folder, const char *old)
+static void clean_guarded_config(const undoing_t *self, const char *folder, const char *old)
 {
     arena_t *arena = self->arena;
     const char *path = ARENA_CONCAT(arena, folder, "/config");
     if (str_list_has(&self->baseline->links, path))
         path = resolve_real(arena, "/", path, &(err_t){0});
     if (path && !has_guard(self->bounds, file_parent(arena, path)))
-        weed_config(self, path, old);
+        clean_config(self, path, old);
 }
 
-/* Some programs make one to keep git out of a folder. */
+/* Some programs make an empty .git to keep git out of a folder. */
 static bool is_empty_file(const char *path)
 {
     struct stat info;
@@ -330,10 +335,10 @@ static void undo_repositories(const undoing_t *self)
     size_t factor = baseline->unsure_until ? 1 : GROWTH_FACTOR_MAX;
     survey_t survey = survey_writable(arena, self->bounds, factor * SURVEY_FOLDER_COUNT_MAX);
     for (size_t i = 0; i < baseline->guarded.count && i < baseline->configs.count; i++)
-        weed_guarded(self, baseline->guarded.items[i], baseline->configs.items[i]);
+        clean_guarded_config(self, baseline->guarded.items[i], baseline->configs.items[i]);
     LIST_EACH (folder, &survey.git_folders) {
         if (!str_list_has(&baseline->guarded, *folder))
-            weed(self, *folder);
+            clean_git_folder(self, *folder);
         if (text_equal(*folder, baseline->workspace) && !baseline->is_bare)
             set_aside(self, ARENA_CONCAT(arena, *folder, "/HEAD"));
     }
@@ -355,7 +360,7 @@ void undo_plants(arena_t *arena, const baseline_t *baseline, const bounds_t *bou
         /* The user's `git sparse-checkout` makes this one. */
         if (text_ends(*path, "/config.worktree") &&
             text_equal(resolve_real(arena, "/", *path, &(err_t){0}), *path))
-            weed_config(&self, *path, "");
+            clean_config(&self, *path, "");
         else if (lstat(*path, &(struct stat){0}) == 0)
             set_aside(&self, *path);
     }
