@@ -245,7 +245,7 @@ HOST_TEST(worktree, a_lost_store_costs_no_work)
 static command_t *losing_env(command_t *command, const char *session, const char *event)
 {
     host_await(session, event, 1);
-    SH("rm \"$TROUPE_HOME\"/vault/*");
+    SH("rm -f \"$TROUPE_HOME\"/vault/*"); /* the registry may be removing an earlier file */
     host_signal("workspace", SIGCONT);
     return command;
 }
