@@ -7,6 +7,7 @@
 #include "proto/bus/bundle.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <sodium.h>
 
 enum {
@@ -116,6 +117,18 @@ static const char *identity_of(arena_t *arena, const peer_t *peer, bool remote)
                         remote ? hash_random_id(arena, IDENTITY_SECRET_SIZE) : "");
 }
 
+/* The first socket starts ZeroMQ's threads, which block signals only once they run. Until then one
+ * of them could take a signal that the caller has blocked meanwhile, and so end the process. */
+static zsock_t *new_dealer(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    zsock_t *socket = mem_check(zsock_new(ZMQ_DEALER));
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return socket;
+}
+
 bus_t *bus_open(const char *endpoint, const char *name, const char *role, err_t *err)
 {
     return bus_open_remote(endpoint, name, role, NULL, err);
@@ -136,7 +149,7 @@ bus_t *bus_open_remote(const char *endpoint, const char *name, const char *role,
     self->role = mem_strdup(role);
     read_clocks(self->peer);
 
-    self->socket = mem_check(zsock_new(ZMQ_DEALER));
+    self->socket = new_dealer();
     zsock_set_identity(self->socket, identity_of(arena, self->peer, curve));
     /* Queue nothing while the broker is away: the messages could be stale by its return. */
     zsock_set_immediate(self->socket, 1);
