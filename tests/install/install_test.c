@@ -4,7 +4,6 @@
 
 #include <sys/stat.h>
 
-#define FORMAT(...) arena_printf(test_arena(), __VA_ARGS__)
 #define AS_USER(...) TROUPE(__VA_ARGS__, .program = SOURCE_FOLDER "/tests/install/as-user")
 
 /* Not in the test's own folder, which is closed to other users. */
@@ -27,19 +26,12 @@ static void assert_works(const char *troupe)
 
 HOST_TEST(install, from_a_clone_and_from_the_package_it_runs_the_demo_for_an_ordinary_user)
 {
-#ifdef __SANITIZE_ADDRESS__
-    cr_skip_test(
-        "it makes a build of its own, which has no sanitizers, so the plain run covers it");
-#endif
     cr_assert(mkdtemp(place) && chmod(place, 0755) == 0);
     arena_adopt(test_arena(), place, remove_place);
     umask(022);
     command_t *stage =
         TROUPE_START(SOURCE_FOLDER, place, .program = SOURCE_FOLDER "/tests/install/stage");
-    /* A build takes longer than any other wait is given. */
-    while (command_poll(stage)->exit < 0)
-        usleep(100000);
-    ASSERT_EXIT(stage, 0);
+    ASSERT_EXIT(command_wait_long(stage), 0);
 
     SH("ln -s 'my prefix/bin/troupe' link", .cwd = place);
     assert_works(FORMAT("%s/link", place));

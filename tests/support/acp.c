@@ -126,8 +126,7 @@ const char *acp_outcome(acp_t *self, int64_t id)
     const char *reason = json_str(json_get(response, "result"), "stopReason");
     if (!json_get(response, "error"))
         return reason ? reason : "ok";
-    return arena_printf(test_arena(), "%s %s", dig_text(response, "error.code"),
-                        dig_text(response, "error.message"));
+    return FORMAT("%s %s", dig_text(response, "error.code"), dig_text(response, "error.message"));
 }
 
 static json_object *result_of(acp_t *self, int64_t id)

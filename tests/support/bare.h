@@ -1,4 +1,4 @@
-/* The bus from a bare socket, as a peer that shares none of the host's client code has it. */
+/* A plain ZeroMQ socket on the bus, for tests of a peer that uses none of troupe's client code. */
 #pragma once
 
 #include "proto/bus/bundle.h"

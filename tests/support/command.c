@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-enum { PATIENCE_MS = 60000, POLL_MS = 5 };
+enum { POLL_MS = 5 };
 
 /* Output goes to files in memory, so that a command never waits for the test to read. */
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
 } stream_t;
 
 typedef struct child {
-    command_t shown; /* first, so that each can stand for the other */
+    command_t shown; /* first, so that a pointer to it is also a pointer to the child */
     const char *line;
     pid_t warden;
     int report;
@@ -48,14 +48,14 @@ static void apply(str_list_t *variables, const char *change)
 void command_setenv(const char *name, const char *value)
 {
     *LIST_PUSH(test_arena(), &environment) =
-        arena_printf(test_arena(), "%s%s%s", name, value ? "=" : "", value ? value : "");
+        FORMAT("%s%s%s", name, value ? "=" : "", value ? value : "");
 }
 
 static const char **variables_for(const launch_t *launch)
 {
     str_list_t variables = {0};
     const char *path = getenv("PATH");
-    apply(&variables, arena_printf(test_arena(), "PATH=%s", path ? path : "/usr/bin:/bin"));
+    apply(&variables, FORMAT("PATH=%s", path ? path : "/usr/bin:/bin"));
     apply(&variables, launch->pty ? "TERM=xterm" : "TERM");
     LIST_EACH (change, &environment)
         apply(&variables, *change);
@@ -68,7 +68,7 @@ static const char **variables_for(const launch_t *launch)
 static int open_memory(int *reader)
 {
     int fd = memfd_create("stream", MFD_CLOEXEC);
-    *reader = open(arena_printf(test_arena(), "/proc/self/fd/%d", fd), O_RDONLY | O_CLOEXEC);
+    *reader = open(FORMAT("/proc/self/fd/%d", fd), O_RDONLY | O_CLOEXEC);
     cr_assert(*reader >= 0 && fcntl(fd, F_SETFL, O_APPEND) == 0);
     return fd;
 }
@@ -190,16 +190,23 @@ static const char *tail(const char *text)
 
 static const char *describe(const command_t *self)
 {
-    return arena_printf(test_arena(), "%.300s\nstdout: %s\nstderr: %s", ((child_t *)self)->line,
-                        tail(self->out), tail(self->err));
+    return FORMAT("%.300s\nstdout: %s\nstderr: %s", ((child_t *)self)->line, tail(self->out),
+                  tail(self->err));
 }
 
 command_t *command_wait(command_t *self)
 {
-    for (int64_t deadline_ms = clock_steady_ms() + PATIENCE_MS;
+    for (int64_t deadline_ms = clock_steady_ms() + EVENTUALLY_MS;
          update((child_t *)self, POLL_MS)->exit < 0;)
         if (clock_steady_ms() > deadline_ms)
             cr_assert_fail("no exit from %s", describe(self));
+    return self;
+}
+
+command_t *command_wait_long(command_t *self)
+{
+    while (update((child_t *)self, SECOND_MS)->exit < 0)
+        continue;
     return self;
 }
 

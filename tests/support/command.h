@@ -59,9 +59,11 @@ typedef struct {
 
 NEVER_NULL command_t *command_start(const launch_t *launch);
 
-/* These give `self`, brought up to date: at once, and at its end. */
+/* These give `self`, brought up to date: at once; at its end, which must come within EVENTUALLY_MS;
+ * and at its end, however long that takes. */
 NEVER_NULL command_t *command_poll(command_t *self);
 NEVER_NULL command_t *command_wait(command_t *self);
+NEVER_NULL command_t *command_wait_long(command_t *self);
 
 void command_type(command_t *self, const char *text);
 

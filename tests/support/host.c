@@ -19,7 +19,7 @@ const home_t *host_home(void)
 
 char *host_path(const char *name)
 {
-    return arena_printf(test_arena(), "%s/%s", home.folder, name);
+    return FORMAT("%s/%s", home.folder, name);
 }
 
 void host_use_home(const char *folder)
@@ -38,10 +38,10 @@ json_object *host_events(const char *session)
 json_object *host_await(const char *session, const char *type, size_t count)
 {
     json_object *events = NULL;
-    int64_t deadline_ms = clock_steady_ms() + EVENTUALLY_MS;
-    for (; count_of(events = host_events(session), type) < count; usleep(20000))
-        cr_assert_lt(clock_steady_ms(), deadline_ms, "%s number %zu never came, after: %s", type,
-                     count, pluck(events, NULL, "type"));
+    int64_t start_ms = clock_steady_ms();
+    while (count_of(events = host_events(session), type) < count)
+        cr_assert(test_pause(start_ms), "%s number %zu never came, after: %s", type, count,
+                  pluck(events, NULL, "type"));
     return json_at(where(events, "type", type), count - 1);
 }
 
@@ -144,7 +144,7 @@ static const char *command_line(pid_t pid)
 {
     bytes_t line = {"", 0};
     err_t err;
-    file_read(test_arena(), arena_printf(test_arena(), "/proc/%d/cmdline", pid), MIB, &line, &err);
+    file_read(test_arena(), FORMAT("/proc/%d/cmdline", pid), MIB, &line, &err);
     return text_replace(test_arena(), text_repaired(test_arena(), line.data, line.size), "\uFFFD",
                         " ");
 }
@@ -172,7 +172,7 @@ static const char *all_logs(void)
     buf_t all = {0};
     str_list_t names = file_list(test_arena(), host_path("logs"));
     LIST_EACH (name, &names) {
-        const char *log = test_read(host_path(arena_printf(test_arena(), "logs/%s", *name)));
+        const char *log = test_read(host_path(FORMAT("logs/%s", *name)));
         if (*log)
             buf_printf(&all, "--- %s\n%s", *name, log);
     }
@@ -209,8 +209,8 @@ static void set_up(void)
     command_setenv("HOME", test_outside(""));
     command_setenv("TMPDIR", test_outside(""));
     command_setenv("LANG", "C.UTF-8");
-    command_setenv("TROUPE_SANDBOX",
-                   "off"); /* most tests signal through files outside the workspace */
+    /* Most tests signal through files outside the workspace. */
+    command_setenv("TROUPE_SANDBOX", "off");
     command_setenv("TROUPE_MODEL", "openai/mock");
     command_setenv("OPENAI_BASE_URL", model_url("/v1"));
     command_setenv("OPENAI_API_KEY", MODEL_KEY);

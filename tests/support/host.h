@@ -88,10 +88,11 @@ void host_crash_all(void);
 /* kill -9 of all that the test has started, but for the model: the nearest thing to a power cut. */
 void host_wipe(void);
 
-/* How many of those processes are alive; if `part` is not NULL, with it in their command line. */
+/* How many processes that the test has started are alive, but for the model. If `part` is not NULL,
+ * only those count that have it in their command line. */
 size_t host_process_count(const char *part);
 
-/* The first of those with it, or 0. */
+/* The first such process with `part` in its command line, or 0. */
 pid_t host_process(const char *part);
 
 void host_run_test(void (*body)(void));

@@ -11,8 +11,7 @@ const char *mcp_http(const char *name, const char *trait)
 {
     command_t *server = TROUPE_START(test_path(""), name, "http", trait, .program = MCP_PROGRAM);
     AWAIT_OUT(server, "\n");
-    return test_json("'url':%s", arena_printf(test_arena(), "%.*s/mcp",
-                                              (int)strcspn(server->out, "\n"), server->out));
+    return test_json("'url':%s", FORMAT("%.*s/mcp", (int)strcspn(server->out, "\n"), server->out));
 }
 
 void mcp_config(const char *members)
@@ -22,8 +21,7 @@ void mcp_config(const char *members)
 
 json_object *mcp_heard(const char *name, const char *type)
 {
-    return where(parse_lines(test_read(arena_printf(test_arena(), "%s.jsonl", name))), "type",
-                 type);
+    return where(parse_lines(test_read(FORMAT("%s.jsonl", name))), "type", type);
 }
 
 size_t mcp_count(const char *name, const char *type)
@@ -53,9 +51,8 @@ const char *mcp_results(const char *session)
     json_object *results = where(host_events(session), "type", "tool.finished");
     str_list_t lines = {0};
     for (size_t i = 0; i < json_count(results); i++)
-        *LIST_PUSH(test_arena(), &lines) =
-            arena_printf(test_arena(), "%s: %s", dig_text(json_at(results, i), "status"),
-                         dig_text(json_at(results, i), "output"));
+        *LIST_PUSH(test_arena(), &lines) = FORMAT("%s: %s", dig_text(json_at(results, i), "status"),
+                                                  dig_text(json_at(results, i), "output"));
     return str_list_join(&lines, "|", test_arena());
 }
 

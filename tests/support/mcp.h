@@ -21,7 +21,7 @@ void mcp_config(const char *members);
 json_object *mcp_heard(const char *name, const char *type);
 size_t mcp_count(const char *name, const char *type);
 
-/* Of its latest start. */
+/* The pid of the server's latest start. */
 pid_t mcp_pid(const char *name);
 
 /* The MCP tools in the latest request to the model, with spaces between. */
@@ -30,6 +30,7 @@ NEVER_NULL const char *mcp_offered(void);
 /* The status and output of each call of a session, as "ok: text|error: text". */
 NEVER_NULL const char *mcp_results(const char *session);
 
+/* The texts of a session's notices, with spaces between. */
 NEVER_NULL const char *mcp_notices(const char *session);
 
 /* Runs a first turn to its end, and gives the session. */

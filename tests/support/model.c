@@ -27,7 +27,7 @@ const char *model_url(const char *path)
         pid = mock_launch(test_arena(), &launch, &url, &err);
         cr_assert_gt(pid, 0, "%s", err.text);
     }
-    return arena_printf(test_arena(), "%s%s", url, path);
+    return FORMAT("%s%s", url, path);
 }
 
 pid_t model_pid(void)
@@ -66,7 +66,7 @@ size_t model_abandoned_count(void)
 json_object *model_body(int index)
 {
     EVENTUALLY(model_request_count() > (size_t)(index < 0 ? 0 : index));
-    return dig(model_requests(), arena_printf(test_arena(), "%d.body", index));
+    return dig(model_requests(), FORMAT("%d.body", index));
 }
 
 const char *model_heard(int index, const char *role)

@@ -52,9 +52,8 @@ json_object *dig(json_object *value, const char *path)
 const char *dig_text(json_object *value, const char *path)
 {
     value = dig(value, path);
-    return json_is(value, json_type_string)
-               ? arena_printf(test_arena(), "%s", json_object_get_string(value))
-               : json_text(test_arena(), value);
+    return json_is(value, json_type_string) ? FORMAT("%s", json_object_get_string(value))
+                                            : json_text(test_arena(), value);
 }
 
 json_object *where(json_object *items, const char *path, const char *text)

@@ -47,12 +47,12 @@ char *sandbox_neighbour(const char *name)
         owner = getpid();
         atexit(remove_neighbour);
     }
-    return arena_printf(test_arena(), "%s%s%s", neighbour, *name ? "/" : "", name);
+    return FORMAT("%s%s%s", neighbour, *name ? "/" : "", name);
 }
 
 static const char *hits_path(int port)
 {
-    return test_outside(arena_printf(test_arena(), "hits-%d", port));
+    return test_outside(FORMAT("hits-%d", port));
 }
 
 static void respond(void *context, const request_t *request, response_t *response)
@@ -90,7 +90,7 @@ site_t site_start(const char *address)
                   getsockname(listener, (struct sockaddr *)&bound, &size) == 0,
               "cannot listen on %s", address);
     site_t site = {.port = ntohs(bound.sin_port)};
-    site.url = arena_printf(test_arena(), "http://%s:%d", address, site.port);
+    site.url = FORMAT("http://%s:%d", address, site.port);
     const char *path = hits_path(site.port);
     site.pid = fork();
     if (site.pid == 0) {

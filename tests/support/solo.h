@@ -1,11 +1,11 @@
-/* One real actor with its store, in the test's process. The test stands for all the others, and
+/* One real actor with its store, in the test's process. The test plays all the other actors, and
  * moves the clock. */
 #pragma once
 
 #include "actors/runtime/actor.h"
 #include "tests/support/support.h"
 
-/* A start finds the store that the last one left. */
+/* The actor finds the store that it left when it was last stopped. */
 NEVER_NULL actor_t *solo_start(const behaviour_t *behaviour);
 void solo_stop(void);
 

@@ -7,13 +7,16 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/mount.h>
+#include <sys/param.h>
 #include <sys/stat.h>
+
+enum { PAUSE_FIRST_MS = 5, PAUSE_MAX_MS = 100 };
 
 static arena_t *arena;
 static const char *folder;
 static pid_t owner;
 
-/* Criterion's runner leaks the timers that it loses. Tests run in other processes, and are checked.
+/* Criterion's runner leaks timers, so it is not checked. Tests run in other processes, which are.
  */
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -53,8 +56,7 @@ char *test_outside(const char *name)
 {
     if (!folder) {
         const char *temporary = getenv("TMPDIR");
-        const char *made = mkdtemp(
-            arena_printf(test_arena(), "%s/troupe-test-XXXXXX", temporary ? temporary : "/tmp"));
+        const char *made = mkdtemp(FORMAT("%s/troupe-test-XXXXXX", temporary ? temporary : "/tmp"));
         cr_assert_not_null(made);
         err_t err;
         folder = file_real_folder(arena, made, &err);
@@ -66,8 +68,8 @@ char *test_outside(const char *name)
 char *test_path(const char *name)
 {
     if (*name == '/')
-        return arena_printf(test_arena(), "%s", name);
-    return test_outside(arena_printf(test_arena(), "work%s%s", *name ? "/" : "", name));
+        return FORMAT("%s", name);
+    return test_outside(FORMAT("work%s%s", *name ? "/" : "", name));
 }
 
 void test_write_bytes(const char *name, const void *data, size_t size)
@@ -113,6 +115,13 @@ void test_mount_tmpfs(const char *path, const char *options)
     cr_assert_eq(mount("tmpfs", path, "tmpfs", 0, options), 0);
     mounted = path;
     atexit(unmount);
+}
+
+bool test_pause(int64_t start_ms)
+{
+    int64_t waited_ms = clock_steady_ms() - start_ms;
+    usleep((useconds_t)MIN(PAUSE_FIRST_MS + waited_ms / 8, PAUSE_MAX_MS) * 1000);
+    return waited_ms < EVENTUALLY_MS;
 }
 
 pid_t test_await_pid(const char *name)

@@ -11,6 +11,8 @@
 /* Freed when the test ends. */
 NEVER_NULL arena_t *test_arena(void);
 
+#define FORMAT(...) arena_printf(test_arena(), __VA_ARGS__)
+
 /* A real path inside a folder that is empty when the test starts and removed when it ends.
  * An absolute path stays as it is. */
 NEVER_NULL char *test_path(const char *name);
@@ -39,10 +41,14 @@ uint64_t test_random(uint64_t *seed, uint64_t bound);
 
 enum { EVENTUALLY_MS = 60000 };
 
+/* Sleeps between two looks of a wait that began at `start_ms`. The pauses grow, since a look may
+ * start a process. False once the wait has lasted EVENTUALLY_MS. */
+bool test_pause(int64_t start_ms);
+
 /* Waits for a condition, and fails the test if it never comes. */
 #define EVENTUALLY(condition)                                                                      \
-    for (int64_t deadline_ms = clock_steady_ms() + EVENTUALLY_MS; !(condition); usleep(5000))      \
-    cr_assert_lt(clock_steady_ms(), deadline_ms, "timed out waiting for %s", #condition)
+    for (int64_t wait_start_ms = clock_steady_ms(); !(condition);)                                 \
+    cr_assert(test_pause(wait_start_ms), "timed out waiting for %s", #condition)
 
 void test_assert_has(const char *text, const char *part, bool wanted, const char *file, int line);
 #define ASSERT_HAS(text, part) test_assert_has(text, part, true, __FILE__, __LINE__)

@@ -12,10 +12,8 @@ static void run_script(const char *path)
     command_setenv("TEST_JOURNAL", test_outside("journal.jsonl"));
     command_setenv("SCREENSHOTS", getenv("SCREENSHOTS"));
 
-    command_t *node = TROUPE_START(path, .program = "node");
-    /* The script bounds each of its waits, and together they may outlast those of a command. */
-    while (command_poll(node)->exit < 0)
-        usleep(20000);
+    /* The script bounds each of its own waits. */
+    command_t *node = command_wait_long(TROUPE_START(path, .program = "node"));
     fputs(node->out, stderr);
     if (node->exit != 0)
         fputs(node->err, stderr);
