@@ -56,16 +56,19 @@ const char *repo_path_with(const char *script)
     return arena_printf(test_arena(), "PATH=%s:%s", test_outside("bin"), getenv("PATH"));
 }
 
+/* The script runs before each of thousands of gits, so it uses only the shell's builtins. */
 const char *repo_path_killing(int step)
 {
     test_write(test_outside("calls"), "");
     unlink(test_outside("killed"));
-    return repo_path_with(
-        arena_printf(test_arena(),
-                     "if [ $(cat /proc/$PPID/comm) = workspace ] && echo >> ~/calls &&\n"
-                     "[ $(wc -l < ~/calls) = %d ]; then printf %%s \"$GIT_DIR\" > ~/killed; kill "
-                     "-9 $PPID; %s; fi",
-                     step / 2 + 1, step % 2 ? "exit 1" : "exec > /dev/null"));
+    return repo_path_with(arena_printf(test_arena(),
+                                       "if [ ! -e ~/killed ] && read -r parent < /proc/$PPID/comm "
+                                       "&& [ $parent = workspace ]; then\n"
+                                       "  printf x >> ~/calls; read -r calls < ~/calls\n"
+                                       "  if [ ${#calls} -gt %d ]; then printf %%s \"$GIT_DIR\" > "
+                                       "~/killed; kill -9 $PPID; %s; fi\n"
+                                       "fi",
+                                       step / 2, step % 2 ? "exit 1" : "exec > /dev/null"));
 }
 
 bool repo_killed(void)
