@@ -1,3 +1,4 @@
+add_compile_options(-O0) # optimising these tests takes longer than it saves
 troupe_tests(e2e_test client bench)
 
 # So that building the tests builds all that they run.
