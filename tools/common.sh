@@ -25,14 +25,16 @@ declare -A packages=(
 )
 
 # Put before a command, this leaves it only loopback, and ends all that it started when it ends.
-# The shell stays as process 1, to reap orphans. Criterion names its socket in /tmp and its shared
-# memory by pids, which two runs would share: so the pids start at this script's, and /dev/shm is new.
-# shellcheck disable=SC2016 # that shell expands it
-isolation=(unshare --net --pid --fork --kill-child --mount-proc
-  bash -c 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up || exit
-    { mount -t tmpfs shm /dev/shm; echo $(($0 - 1)) >/proc/sys/kernel/ns_last_pid; } 2>/dev/null
-    "$@"; exit $?' $$)
-((EUID == 0)) || isolation=(unshare --map-root-user "${isolation[@]:1}")
+# The inner shell stays as process 1, to reap orphans. Criterion names its socket in /tmp and its shared
+# memory by pids, which two runs would share. So the pids inside start at unshare's pid outside, and
+# /dev/shm is new.
+namespaces="--net --pid --fork --kill-child --mount-proc"
+((EUID == 0)) || namespaces+=" --map-root-user"
+# shellcheck disable=SC2016,SC2034 # those shells expand it, and the scripts use it
+isolation=(bash -c 'exec unshare $0 bash -c "$1" $$ "${@:2}"' "$namespaces"
+  'PATH=$PATH:/usr/sbin:/sbin ip link set lo up || exit
+  { mount -t tmpfs shm /dev/shm; echo $(($0 - 1)) >/proc/sys/kernel/ns_last_pid; } 2>/dev/null
+  "$@"; exit $?')
 
 say() { echo "${0##*/}: $*" >&2; }
 die() { say "$@"; exit 1; }
@@ -85,13 +87,24 @@ install_from_npm() {
   (cd "$folder" && quietly npm ci --ignore-scripts --no-audit --no-fund) || die "npm ci failed"
 }
 
-# configure FOLDER [CMAKE OPTION...], and build likewise
+# configure FOLDER [CMAKE OPTION...]
 configure() {
   quietly cmake -S "$root" -B "$root/$1" "${@:2}" || die "cannot configure $root/$1"
 }
 
+# build FOLDER TARGET...
 build() {
   say "building in $root/$1"
-  configure "$@"
-  quietly cmake --build "$root/$1" --parallel "$cores" || die "cannot build $root/$1"
+  quietly cmake --build "$root/$1" --parallel "$cores" --target "${@:2}" || die "cannot build $root/$1"
+}
+
+# Prints a new folder that is on a disk. /tmp is often in memory, where a sync takes no time.
+new_disk_folder() {
+  mktemp -d -p "${TMPDIR:-/var/tmp}" "troupe-${0##*/}.XXXXXX"
+}
+
+# An overlay leaves a folder that is closed even to its owner.
+remove_folder() {
+  chmod -R u+rwX "$1"
+  rm -rf "$1"
 }
