@@ -11,7 +11,6 @@
 
 #include <stdlib.h>
 
-#define FORMAT(...) arena_printf(test_arena(), __VA_ARGS__)
 #define FENCE "```"
 #define SHOP(file) sandbox_neighbour("src/shop/" file)
 #define NTFY "https://ntfy.sh"

@@ -2,8 +2,6 @@
  */
 #include "tests/support/host.h"
 
-#define FORMAT(...) arena_printf(test_arena(), __VA_ARGS__)
-
 /* The words that `troupe complete` offers, with spaces between. */
 static const char *offered(const char *words)
 {

@@ -9,8 +9,6 @@
 #include <fcntl.h>
 #include <poll.h>
 
-#define FORMAT(...) arena_printf(test_arena(), __VA_ARGS__)
-
 /* More than two pages. */
 enum { MANY = 450 };
 

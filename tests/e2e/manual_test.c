@@ -6,7 +6,6 @@
 
 #include <ctype.h>
 
-#define FORMAT(...) arena_printf(test_arena(), __VA_ARGS__)
 #define FENCE "```"
 
 /* The line before a block whose commands need what no test has. */

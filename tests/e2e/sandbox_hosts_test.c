@@ -3,7 +3,6 @@
 #include "tests/support/host.h"
 #include "tests/support/sandbox.h"
 
-#define TEXT(...) arena_printf(test_arena(), __VA_ARGS__)
 #define BACKGROUND "{'calls':[{'name':'bash','input':{'command':%s,'background':true}}]}"
 #define TASK_OUTPUT(more) "{'calls':[{'name':'task_output','input':{'task':'t1'," more "}}]}"
 
@@ -31,9 +30,9 @@ HOST_TEST(sandbox_hosts, a_wait_and_a_download_outlast_the_actors_and_a_known_ho
     site_t site = site_start(SITE_ADDRESS);
     MODEL_SCRIPT(
         "[{'bash':%s}, 'Done']",
-        TEXT("echo x >> runs; for n in 1 2 3; do curl -sSN %s/wait/go > got$n & done; wait;"
-             "curl -sS --proxytunnel %s/again > again; cat got?",
-             site.url, site.url));
+        FORMAT("echo x >> runs; for n in 1 2 3; do curl -sSN %s/wait/go > got$n & done; wait;"
+               "curl -sS --proxytunnel %s/again > again; cat got?",
+               site.url, site.url));
     const char *id = PROMPT("--mode", "auto", "work");
     host_await(id, "request.opened", 1);
     crash_actors();
@@ -47,7 +46,7 @@ HOST_TEST(sandbox_hosts, a_wait_and_a_download_outlast_the_actors_and_a_known_ho
     ASSERT_TEXT(result(id, 1), "before\nafter\nbefore\nafter\nbefore\nafter\n");
     ASSERT_TEXT(test_read("runs"), "x\n");
     ASSERT_TEXT(pluck(host_events(id), "request.opened", "host"),
-                TEXT(SITE_ADDRESS ":%d", site.port));
+                FORMAT(SITE_ADDRESS ":%d", site.port));
 }
 
 HOST_TEST(sandbox_hosts, the_model_hears_why_a_host_was_not_reached)
@@ -56,9 +55,9 @@ HOST_TEST(sandbox_hosts, the_model_hears_why_a_host_was_not_reached)
     site_t site = site_start(SITE_ADDRESS);
     site_t banned = site_start("127.0.0.3");
     MODEL_SCRIPT("[{'bash':%s}, {'bash':%s}, {'bash':%s}, 'Done']",
-                 TEXT("curl -s %s > page; curl -sp %s", site.url, site.url),
-                 TEXT("curl -sf %s", banned.url),
-                 TEXT("curl -s %s & " SH_AWAIT("go") "; kill $!; wait", site.url));
+                 FORMAT("curl -s %s > page; curl -sp %s", site.url, site.url),
+                 FORMAT("curl -sf %s", banned.url),
+                 FORMAT("curl -s %s & " SH_AWAIT("go") "; kill $!; wait", site.url));
     const char *id = PROMPT("--mode", "auto", "--deny", "fetch(127.0.0.3)", "work");
     host_await(id, "request.opened", 1);
     TROUPE_OK("answer", id, "deny", "use the mirror");
@@ -79,11 +78,11 @@ HOST_TEST(sandbox_hosts, a_task_goes_by_the_rules_between_turns_and_can_ask_in_t
     site_t ruled = site_start(SITE_ADDRESS);
     site_t other = site_start("127.0.0.3");
     HOST_CONFIG("{'permissions':{'allow':['fetch(" SITE_ADDRESS ")', 'fetch(*)']}}");
-    MODEL_SCRIPT(
-        "[" BACKGROUND ", 'Started', {'bash':%s}, 'Done']",
-        TEXT(SH_AWAIT("idle") "; curl -s %s %s > first; " SH_AWAIT("turn") "; curl -s %s > second",
-             ruled.url, other.url, other.url),
-        "touch turn; until [ -s second ]; do sleep 0.02; done");
+    MODEL_SCRIPT("[" BACKGROUND ", 'Started', {'bash':%s}, 'Done']",
+                 FORMAT(SH_AWAIT("idle") "; curl -s %s %s > first; " SH_AWAIT(
+                            "turn") "; curl -s %s > second",
+                        ruled.url, other.url, other.url),
+                 "touch turn; until [ -s second ]; do sleep 0.02; done");
     const char *id = PROMPT("--mode", "auto", "work");
     ASSERT_EXIT(TROUPE("wait", id), 0);
     host_crash("shell");
@@ -103,10 +102,10 @@ HOST_TEST(sandbox_hosts, a_rule_from_one_answer_lets_the_other_waiting_connectio
     site_t site = site_start(SITE_ADDRESS);
     SH("git init -q source && git -C source -c user.name=a -c user.email=a@b commit -q "
        "--allow-empty -m served && git -C source update-server-info");
-    MODEL_SCRIPT("[" BACKGROUND ", {'bash':%s}, 'Done']", TEXT("curl -s %s > page", site.url),
-                 TEXT("GIT_SMART_HTTP=0 git clone -q %s/file/source/.git copy && git -C copy log "
-                      "--format=%%s",
-                      site.url));
+    MODEL_SCRIPT("[" BACKGROUND ", {'bash':%s}, 'Done']", FORMAT("curl -s %s > page", site.url),
+                 FORMAT("GIT_SMART_HTTP=0 git clone -q %s/file/source/.git copy && git -C copy log "
+                        "--format=%%s",
+                        site.url));
     const char *id = PROMPT("--mode", "auto", "work");
     json_object *request = host_await(id, "request.opened", 2);
     TROUPE_OK("answer", id, "session", "--request", dig_text(request, "request"));
@@ -123,14 +122,14 @@ HOST_TEST(sandbox_hosts, task_output_tells_of_a_refusal_and_a_later_rule_lifts_i
         "[" BACKGROUND ", " TASK_OUTPUT("'until':'failed'") ", 'Started', "
                                                             "{'bash':'touch go'}, " TASK_OUTPUT(
                                                                 "'wait':60") ", 'Done']",
-        TEXT("curl -sf %s || echo failed; " SH_AWAIT("go") "; curl -s %s", site.url, site.url));
+        FORMAT("curl -sf %s || echo failed; " SH_AWAIT("go") "; curl -s %s", site.url, site.url));
     const char *id = PROMPT("--mode", "auto", "work");
     host_await(id, "request.opened", 1);
     TROUPE_OK("answer", id, "deny", "not now");
     ASSERT_HAS(result(id, 2), "not now");
     ASSERT_EXIT(TROUPE("wait", id), 0);
 
-    PROMPT("-s", id, "--allow", TEXT("fetch(%s)", SITE_ADDRESS), "more");
+    PROMPT("-s", id, "--allow", FORMAT("fetch(%s)", SITE_ADDRESS), "more");
     ASSERT_HAS(result(id, 4), "has exited");
     ASSERT_HAS(result(id, 4), SITE_TEXT "[The sandbox refused");
 }
@@ -141,7 +140,7 @@ HOST_TEST(sandbox_hosts, a_subagent_asks_through_its_parent_and_a_stop_withdraws
     site_t site = site_start(SITE_ADDRESS);
     MODEL_SCRIPT("{'lead':[{'calls':[{'name':'agent','input':{'prompt':'help'}}]}],"
                  "'help':[{'bash':%s}]}",
-                 TEXT("curl -s %s/one; curl -s 127.0.0.3:%d", site.url, site.port));
+                 FORMAT("curl -s %s/one; curl -s 127.0.0.3:%d", site.url, site.port));
     const char *id = PROMPT("--mode", "auto", "lead");
     answer(id, 1, "allow");
     json_object *request = host_await(id, "request.opened", 2);
@@ -158,7 +157,7 @@ HOST_TEST(sandbox_hosts, network_off_reaches_only_the_listed_ports_and_host_reac
     site_t listed = site_start("127.0.0.1");
     site_t far = site_start(SITE_ADDRESS);
     MODEL_SCRIPT("[{'bash':%s}, 'Done']",
-                 TEXT("curl -s %s/listed; curl -s %s/far", listed.url, far.url));
+                 FORMAT("curl -s %s/listed; curl -s %s/far", listed.url, far.url));
     HOST_CONFIG("{'sandbox':{'network':'off','ports':[%i]},"
                 "'permissions':{'allow':['fetch(" SITE_ADDRESS ")']}}",
                 (int64_t)listed.port);

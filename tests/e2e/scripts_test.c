@@ -3,8 +3,6 @@
 #include "tests/e2e/repo.h"
 #include "tests/support/sandbox.h"
 
-#define TEXT(...) arena_printf(test_arena(), __VA_ARGS__)
-
 static const char *output_of(const char *id, size_t count)
 {
     return dig_text(host_await(id, "script.ended", count), "output");
@@ -16,7 +14,7 @@ HOST_TEST(scripts, a_check_is_confined_outlasts_the_actors_and_leaves_nothing_ru
     site_t site = site_start(SITE_ADDRESS);
     const char *beside = sandbox_neighbour("file");
     MODEL_SCRIPT("['Done']");
-    const char *check = TEXT(
+    const char *check = FORMAT(
         "echo x >> runs; sleep 987 & " SH_AWAIT("go") "; curl -sf %s; "
                                                       "printf '\\033[31mred\\033[0m\\n'; touch %s",
         site.url, beside);

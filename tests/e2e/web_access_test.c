@@ -8,8 +8,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define FORMAT(...) arena_printf(test_arena(), __VA_ARGS__)
-
 enum { ID_SIZE = 8 };
 
 /* A path with no route: 404 is the answer to those who were let in. */

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <signal.h>
 
-#define FORMAT(...) arena_printf(test_arena(), __VA_ARGS__)
 #define GET(path) "GET " path " HTTP/1.1\r\nHost: x\r\n"
 #define POST(path) "POST " path " HTTP/1.1\r\nHost: x\r\n"
 

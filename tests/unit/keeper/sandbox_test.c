@@ -21,7 +21,6 @@
 
 TestSuite(sandboxed, .init = set_up, .fini = tear_down, .timeout = 120);
 
-#define FORMAT(...) arena_printf(test_arena(), __VA_ARGS__)
 #define ADD(list, ...) add_words(list, (const char *[]){__VA_ARGS__, NULL})
 
 static void add_words(str_list_t *list, const char *const *words)

@@ -15,7 +15,6 @@
 
 TestSuite(proxy, .timeout = 120);
 
-#define TEXT(...) arena_printf(test_arena(), __VA_ARGS__)
 #define INSIDE "127.0.0.3" /* stands for the sandbox's loopback */
 
 typedef struct {
@@ -35,7 +34,7 @@ static listener_t listen_on(const char *address, in_port_t port)
     cr_assert_eq(bind(self.fd, (struct sockaddr *)&self.address, sizeof self.address), 0);
     cr_assert_eq(listen(self.fd, SOMAXCONN), 0);
     getsockname(self.fd, (struct sockaddr *)&self.address, &(socklen_t){sizeof self.address});
-    self.host = TEXT("%s:%d", address, ntohs(self.address.sin_port));
+    self.host = FORMAT("%s:%d", address, ntohs(self.address.sin_port));
     return self;
 }
 
@@ -94,17 +93,17 @@ static int call(const listener_t *listener, const char *text)
 
 static int get(const char *host)
 {
-    return call(&front, TEXT("GET http://%s/ HTTP/1.1\r\n\r\n", host));
+    return call(&front, FORMAT("GET http://%s/ HTTP/1.1\r\n\r\n", host));
 }
 
 static int tunnel(const char *host)
 {
-    return call(&front, TEXT("CONNECT %s HTTP/1.1\r\n\r\n", host));
+    return call(&front, FORMAT("CONNECT %s HTTP/1.1\r\n\r\n", host));
 }
 
 static bool is_waiting(const char *question)
 {
-    return strstr(test_read("proxy/" PROXY_WAITING), TEXT("%s\n", question));
+    return strstr(test_read("proxy/" PROXY_WAITING), FORMAT("%s\n", question));
 }
 
 static void answer(const char *question, bool is_allowed)
@@ -141,7 +140,7 @@ Test(proxy, a_host_is_asked_once_and_no_second_request_rides_on_its_permission)
     start(NULL, NULL);
     int clients[20];
     for (size_t i = 0; i < ARRAY_COUNT(clients); i++)
-        say(clients[i] = get(site.host), TEXT("GET http://%s/ HTTP/1.1\r\n\r\n", other.host));
+        say(clients[i] = get(site.host), FORMAT("GET http://%s/ HTTP/1.1\r\n\r\n", other.host));
     ASSERT_TEXT(hear(keeper, "??"), "?.??"); /* the clock stops only once the wait has lasted */
     cr_assert_not(has_caller(&site));
     answer(site.host, true);
@@ -180,7 +179,7 @@ Test(proxy, waiting_hosts_are_bounded_and_the_clock_goes_on_when_their_clients_l
     start(NULL, NULL);
     int clients[PROXY_WAITING_COUNT_MAX];
     for (size_t i = 0; i < ARRAY_COUNT(clients); i++) {
-        const char *host = TEXT("127.0.0.2:%zu", i + 1);
+        const char *host = FORMAT("127.0.0.2:%zu", i + 1);
         clients[i] = tunnel(host);
         EVENTUALLY(is_waiting(host));
     }
@@ -198,7 +197,7 @@ Test(proxy, a_name_with_a_private_address_is_asked_again_before_it_is_reached)
 {
     listener_t site = listen_on("127.0.0.1", 0);
     start(NULL, NULL);
-    const char *host = TEXT("localhost:%d", ntohs(site.address.sin_port));
+    const char *host = FORMAT("localhost:%d", ntohs(site.address.sin_port));
     int client = get(host);
     answer(host, true);
     EVENTUALLY(strchr(test_read("proxy/" PROXY_WAITING), ' '));
@@ -282,20 +281,20 @@ Test(proxy, it_chains_to_the_users_proxy_whose_password_no_client_sees)
     listener_t site = listen_on("127.0.0.2", 0);
     listener_t near = listen_on("127.0.1.1", 0);
     listener_t chained = listen_on("127.0.0.1", 0);
-    start(NULL, (char *[]){TEXT("ALL_PROXY=http://me:se%%40cret@%s", chained.host),
+    start(NULL, (char *[]){FORMAT("ALL_PROXY=http://me:se%%40cret@%s", chained.host),
                            "no_proxy=.example, 127.0.1.0/24", NULL});
     const char *login = "Proxy-Authorization: Basic bWU6c2VAY3JldA==\r\n";
     int client = get(site.host);
     answer(site.host, true);
     const char *head = serve(&chained, OK);
-    ASSERT_HAS(head, TEXT("GET http://%s/ HTTP/1.1\r\n", site.host));
+    ASSERT_HAS(head, FORMAT("GET http://%s/ HTTP/1.1\r\n", site.host));
     ASSERT_HAS(head, login);
     ASSERT_HAS(hear(client, NULL), "hello");
     close(client);
 
     client = tunnel(site.host);
     head = serve(&chained, OK);
-    ASSERT_HAS(head, TEXT("CONNECT %s HTTP/1.1\r\n", site.host));
+    ASSERT_HAS(head, FORMAT("CONNECT %s HTTP/1.1\r\n", site.host));
     ASSERT_HAS(head, login);
     ASSERT_TEXT(hear(client, NULL), "HTTP/1.1 200 Connection established\r\n\r\nhello");
     close(client);
