@@ -131,16 +131,17 @@ void meter_free(meter_t *self)
 
 /* Telling. */
 
-/* What the model still gets: nothing of a rewound turn, and before a summary only what that keeps.
- */
+/* What the model still gets: nothing of a rewound or refused turn, and of the messages before a
+ * summary only those that it keeps. */
 static portion_list_t in_context(const meter_t *self, arena_t *arena, const session_t *state)
 {
+    range_list_t left_out = session_left_out(state, arena);
     portion_list_t portions = {0};
     int64_t messages_left = INT64_MAX;
     bool has_summary = false;
     for (size_t i = self->portions.count; i-- && messages_left;) {
         const portion_t *portion = &self->portions.items[i];
-        if (ranges_contain(&state->rewound, portion->turn) ||
+        if (ranges_contain(&left_out, portion->turn) ||
             (has_summary && portion->share == SHARE_SUMMARY))
             continue;
         has_summary |= portion->share == SHARE_SUMMARY;
