@@ -1,1 +1,1 @@
-troupe_library(acp client Threads::Threads)
+troupe_library(acp client)

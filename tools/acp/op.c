@@ -1,10 +1,8 @@
 #include "tools/acp/op.h"
 
 #include "proto/base/text.h"
-#include "proto/os/file.h"
 
 #include <inttypes.h>
-#include <sys/eventfd.h>
 
 op_t *op_new(editor_t *editor, arena_t **arena_p, op_fn *run)
 {
@@ -63,22 +61,15 @@ static void op_free(op_t *self)
     arena_destroy(&arena);
 }
 
-static void *on_thread(void *context)
+static void run_work(void *context)
 {
     op_t *self = context;
     self->work(self);
-    eventfd_write(self->notify_fd, 1);
-    return NULL;
 }
 
-static void on_work_done(void *context, int fd, uint32_t events)
+static void on_work_done(void *context)
 {
-    (void)events;
     op_t *self = context;
-    pthread_join(self->thread, NULL);
-    poller_forget(client_poller(self->editor->client), fd);
-    close(fd);
-    self->work = NULL;
     (self->done ? self->done : op_free)(self);
 }
 
@@ -86,15 +77,10 @@ void op_offload(op_t *self, op_fn *work, op_fn *done)
 {
     self->work = work;
     self->done = done;
-    self->notify_fd = eventfd(0, EFD_CLOEXEC);
-    if (self->notify_fd >= 0 && pthread_create(&self->thread, NULL, on_thread, self) == 0) {
-        poller_watch(client_poller(self->editor->client), self->notify_fd, EPOLLIN, on_work_done,
-                     self);
-        return;
-    }
-    file_close(&self->notify_fd);
-    self->work = NULL;
-    op_fail(self, JSONRPC_INTERNAL_ERROR, "cannot start a thread; try again");
+    poller_t *poller = client_poller(self->editor->client);
+    err_t err;
+    if (offload_start(&self->offload, poller, run_work, on_work_done, self, &err) != 0)
+        op_fail(self, JSONRPC_INTERNAL_ERROR, "%s", err.text);
 }
 
 void op_reply(op_t *self, const char *result, ...)
@@ -134,7 +120,7 @@ void op_drop(void *object)
     if (self->open)
         self->dequeue(self);
     self->done = NULL;
-    if (!self->work)
+    if (!offload_is_running(&self->offload))
         op_free(self);
 }
 

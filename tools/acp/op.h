@@ -4,9 +4,8 @@
 #pragma once
 
 #include "tools/acp/editor.h"
+#include "tools/client/offload.h"
 #include "tools/client/operation.h"
-
-#include <pthread.h>
 
 typedef struct op op_t;
 typedef struct open_session open_session_t;
@@ -32,10 +31,9 @@ struct op {
     client_op_t operation;
     TAILQ_ENTRY(op) link;
 
-    op_fn *work; /* set while a thread runs it */
-    op_fn *done; /* NULL if the op was dropped while the thread ran */
-    pthread_t thread;
-    int notify_fd;
+    op_fn *work;
+    op_fn *done; /* NULL if the op was dropped while `work` ran */
+    offload_t offload;
 };
 
 /* Takes the arena over. The caller fills in what it has, and then calls op_start. */

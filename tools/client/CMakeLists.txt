@@ -1,1 +1,1 @@
-troupe_library(client store)
+troupe_library(client store Threads::Threads)

@@ -1,6 +1,6 @@
 pkg_check_modules(WEB REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75 md4c libqrencode)
 
-troupe_library(web cmdline PkgConfig::WEB Threads::Threads)
+troupe_library(web cmdline PkgConfig::WEB)
 troupe_program(libexec/troupe/web web)
 
 # The program finds its page from its own path, in the build as where it is installed.

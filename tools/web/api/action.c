@@ -1,9 +1,6 @@
 #include "tools/web/api/action.h"
 
 #include "proto/base/text.h"
-#include "proto/os/file.h"
-
-#include <sys/eventfd.h>
 
 /* Those whose browser is gone are not bounded by the number of connections. */
 enum { ACTION_COUNT_MAX = 256 };
@@ -108,7 +105,7 @@ static void on_visit_end(visit_t *visit)
 {
     action_t *self = visit->own;
     self->visit = NULL;
-    if (self->only_reads && !self->work.is_running)
+    if (self->only_reads && !offload_is_running(&self->work.offload))
         destroy(self);
 }
 
@@ -168,22 +165,15 @@ void action_find(action_t *self, const char *session, action_step_fn *then)
     action_send(self, &(msg_t){MSG_FIND, .find.session = session}, NULL, then);
 }
 
-static void *run_work(void *context)
+static void run_work(void *context)
 {
     action_t *self = context;
     self->work.result = self->work.run(self, &self->work.err);
-    eventfd_write(self->work.done_fd, 1);
-    return NULL;
 }
 
-static void on_work_done(void *context, int fd, uint32_t events)
+static void on_work_done(void *context)
 {
-    (void)events;
     action_t *self = context;
-    pthread_join(self->work.thread, NULL);
-    poller_forget(client_poller(self->web->client), fd);
-    file_close(&self->work.done_fd);
-    self->work.is_running = false;
     if (self->work.result != 0)
         action_fail(self, STATUS_CONFLICT, "%s", self->work.err.text);
     else
@@ -195,15 +185,10 @@ void action_offload(action_t *self, action_work_fn *work, action_step_fn *then)
     if (!begin_step(self, then))
         return;
     self->work.run = work;
-    self->work.is_running = true;
-    self->work.done_fd = eventfd(0, EFD_CLOEXEC);
-    if (self->work.done_fd >= 0 && pthread_create(&self->work.thread, NULL, run_work, self) == 0) {
-        poller_watch(client_poller(self->web->client), self->work.done_fd, EPOLLIN, on_work_done,
-                     self);
-        return;
-    }
-    file_close(&self->work.done_fd);
-    action_fail(self, STATUS_UNAVAILABLE, "cannot start a thread; try again");
+    poller_t *poller = client_poller(self->web->client);
+    err_t err;
+    if (offload_start(&self->work.offload, poller, run_work, on_work_done, self, &err) != 0)
+        action_fail(self, STATUS_UNAVAILABLE, "%s", err.text);
 }
 
 static void begin_work(action_t *self, const msg_t *reply)
@@ -223,7 +208,7 @@ bool action_stop_all(void)
 {
     for (action_t *self = TAILQ_FIRST(&actions), *next; self; self = next) {
         next = TAILQ_NEXT(self, link);
-        if (!self->work.is_running)
+        if (!offload_is_running(&self->work.offload))
             destroy(self);
     }
     return TAILQ_EMPTY(&actions);

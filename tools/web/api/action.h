@@ -5,10 +5,9 @@
  * Only a GET's is given up then. */
 #pragma once
 
+#include "tools/client/offload.h"
 #include "tools/client/operation.h"
 #include "tools/web/api/api.h"
-
-#include <pthread.h>
 
 typedef struct action action_t;
 
@@ -38,9 +37,7 @@ struct action {
     struct {
         action_work_fn *run;
         action_step_fn *then;
-        bool is_running; /* so that the thread has the action */
-        pthread_t thread;
-        int done_fd;
+        offload_t offload;
         int result;
         err_t err;
     } work;
