@@ -176,18 +176,9 @@ static void on_ended(transcript_t *self, const item_t *item)
 
 static void on_updated(transcript_t *self, const event_t *event)
 {
-    const session_updated_event_t *updated = &event->session_updated;
-    if (updated->model)
-        page_say(self->past, ATTR_DIM, 0, "The model is now %s", updated->model);
-    if (updated->effort)
-        page_say(self->past, ATTR_DIM, 0, "The effort is now %s",
-                 enum_name(&kind_effort, updated->effort));
-    if (updated->mode)
-        page_say(self->past, ATTR_DIM, 0, "The mode is now %s",
-                 enum_name(&kind_session_mode, updated->mode));
-    if (updated->sandbox)
-        page_say(self->past, ATTR_DIM, 0, "The sandbox is now %s",
-                 enum_name(&kind_toggle, updated->sandbox));
+    str_list_t sentences = format_updates(self->past->arena, &event->session_updated);
+    LIST_EACH (sentence, &sentences)
+        page_say(self->past, ATTR_DIM, 0, "%s", *sentence);
 }
 
 static void on_task_started(transcript_t *self, const event_t *event)
@@ -211,10 +202,8 @@ static void on_task_ended(transcript_t *self, const event_t *event)
 {
     const task_ended_event_t *ended = &event->task_ended;
     arena_t *arena = self->past->arena;
-    const char *code = format_number(arena, ended->exit);
-    page_say(transcript_aside(self), ATTR_DIM, 0, "The %s has ended: %s%s",
-             transcript_task(self, arena, ended->task),
-             code ? "exit " : enum_name(&kind_task_status, ended->status), code ? code : "");
+    page_say(transcript_aside(self), ATTR_DIM, 0, "The %s has ended: %s",
+             transcript_task(self, arena, ended->task), format_task_end(arena, ended));
     if (!self->tasks)
         return;
     free(map_get(self->tasks, ended->task));

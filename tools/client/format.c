@@ -116,6 +116,28 @@ const char *format_interruption(const turn_interrupted_event_t *interrupted)
     return interrupted->resumes ? "Server restarted; continuing" : "Server restarted";
 }
 
+const char *format_task_end(arena_t *arena, const task_ended_event_t *ended)
+{
+    const char *code = format_number(arena, ended->exit);
+    return code ? ARENA_CONCAT(arena, "exit ", code) : enum_name(&kind_task_status, ended->status);
+}
+
+str_list_t format_updates(arena_t *arena, const session_updated_event_t *updated)
+{
+    const char *const settings[][2] = {
+        {"model", updated->model},
+        {"effort", updated->effort ? enum_name(&kind_effort, updated->effort) : NULL},
+        {"mode", updated->mode ? enum_name(&kind_session_mode, updated->mode) : NULL},
+        {"sandbox", updated->sandbox ? enum_name(&kind_toggle, updated->sandbox) : NULL},
+    };
+    str_list_t sentences = {0};
+    for (size_t i = 0; i < ARRAY_COUNT(settings); i++)
+        if (settings[i][1])
+            *LIST_PUSH(arena, &sentences) =
+                ARENA_CONCAT(arena, "The ", settings[i][0], " is now ", settings[i][1]);
+    return sentences;
+}
+
 const char *format_round(arena_t *arena, round_end_t end, int64_t round)
 {
     const char *rounds = format_count(arena, (size_t)round, "round");

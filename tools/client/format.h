@@ -45,6 +45,12 @@ NEVER_NULL const char *format_result(arena_t *arena, const tool_finished_event_t
 /* What a `turn.interrupted` means. It says that the turn continues only if the event does. */
 NEVER_NULL const char *format_interruption(const turn_interrupted_event_t *interrupted);
 
+/* How a background task has ended: "exit 1", or its status if it has no exit code. */
+NEVER_NULL const char *format_task_end(arena_t *arena, const task_ended_event_t *ended);
+
+/* A sentence for each setting that the event changes, such as "The mode is now plan". */
+str_list_t format_updates(arena_t *arena, const session_updated_event_t *updated);
+
 /* What has come of a round, as a sentence. */
 NEVER_NULL const char *format_round(arena_t *arena, round_end_t end, int64_t round);
 

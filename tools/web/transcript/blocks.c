@@ -302,11 +302,9 @@ static void on_task_ended(blocks_t *self, const event_t *event)
 {
     const task_ended_event_t *ended = &event->task_ended;
     char *command = map_get(self->commands, ended->task);
-    const char *code = format_number(self->scratch, ended->exit);
     note(self, event, "plain",
-         arena_printf(self->scratch, "The background task %s has ended: %s%s", ended->task,
-                      code ? "exit " : enum_name(&kind_task_status, ended->status),
-                      code ? code : ""),
+         arena_printf(self->scratch, "The background task %s has ended: %s", ended->task,
+                      format_task_end(self->scratch, ended)),
          command ? text_line(self->scratch, command, COMMAND_SIZE_MAX) : NULL);
     map_remove(self->commands, ended->task);
     free(command);
@@ -314,23 +312,11 @@ static void on_task_ended(blocks_t *self, const event_t *event)
 
 /* The session. */
 
-static void note_setting(blocks_t *self, const event_t *event, const char *name, const char *value)
-{
-    if (value)
-        note(self, event, "plain", ARENA_CONCAT(self->scratch, "The ", name, " is now ", value),
-             NULL);
-}
-
 static void on_updated(blocks_t *self, const event_t *event)
 {
-    const session_updated_event_t *updated = &event->session_updated;
-    note_setting(self, event, "model", updated->model);
-    if (updated->effort)
-        note_setting(self, event, "effort", enum_name(&kind_effort, updated->effort));
-    if (updated->mode)
-        note_setting(self, event, "mode", enum_name(&kind_session_mode, updated->mode));
-    if (updated->sandbox)
-        note_setting(self, event, "sandbox", enum_name(&kind_toggle, updated->sandbox));
+    str_list_t sentences = format_updates(self->scratch, &event->session_updated);
+    LIST_EACH (sentence, &sentences)
+        note(self, event, "plain", *sentence, NULL);
 }
 
 static void on_merge_ended(blocks_t *self, const event_t *event)
