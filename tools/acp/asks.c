@@ -271,7 +271,7 @@ static void on_found(op_t *op, const msg_t *reply)
 /* A late answer to a question becomes a prompt, so the answer carries the settings of one. */
 static void answer_question(op_t *op)
 {
-    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->open->id}}, NULL, on_found);
+    op_find_session(op, op->open->id, on_found);
 }
 
 /* Repeats a question as text after its form was declined, since the question is still open. */

@@ -2,21 +2,15 @@
 
 #include "proto/base/text.h"
 #include "store/config/mcp_servers.h"
-
-/* The JSON value as a C string; NULL if it is no string or contains a NUL. */
-static const char *plain(json_object *value)
-{
-    const char *text = json_is(value, json_type_string) ? json_object_get_string(value) : NULL;
-    return text && strlen(text) == (size_t)json_object_get_string_len(value) ? text : NULL;
-}
+#include "store/config/reader.h"
 
 /* An array of strings; or with a separator, of {name, value}. It may be absent. */
 static bool read_list(arena_t *arena, json_object *array, const char *separator, str_list_t *list)
 {
     for (size_t i = 0; i < json_count(array); i++) {
         json_object *item = json_at(array, i);
-        const char *name = plain(json_get(item, "name"));
-        const char *text = plain(separator ? json_get(item, "value") : item);
+        const char *name = reader_string(json_get(item, "name"));
+        const char *text = reader_string(separator ? json_get(item, "value") : item);
         if (!text || (separator && (!name || strchr(name, *separator))))
             return false;
         *LIST_PUSH(arena, list) =
@@ -28,15 +22,15 @@ static bool read_list(arena_t *arena, json_object *array, const char *separator,
 static const char *read_server(arena_t *arena, json_object *given, server_t *server)
 {
     const char *type = json_str(given, "type");
-    server->name = plain(json_get(given, "name"));
+    server->name = reader_string(json_get(given, "name"));
     if (!server->name)
         return "needs a \"name\"";
     if (text_equal(type, "http")) {
-        server->url = plain(json_get(given, "url"));
+        server->url = reader_string(json_get(given, "url"));
         if (!server->url || !read_list(arena, json_get(given, "headers"), ": ", &server->headers))
             return "needs a \"url\", and \"headers\" that are each {name, value}";
     } else if (!type || text_equal(type, "stdio")) {
-        server->command = plain(json_get(given, "command"));
+        server->command = reader_string(json_get(given, "command"));
         if (!server->command || !read_list(arena, json_get(given, "args"), NULL, &server->args) ||
             !read_list(arena, json_get(given, "env"), "=", &server->env))
             return "needs a \"command\", \"args\" that are strings, and an \"env\" of {name, "

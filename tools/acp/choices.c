@@ -60,13 +60,11 @@ static void put_effort_option(buf_t *out, effort_t chosen)
     buf_puts(out, "]}");
 }
 
-/* The options as JSON, which the open session then counts as told. A session has no model of its
- * own until its first prompt. */
 const char *choices_options(open_session_t *open)
 {
     arena_t *arena = open->editor->scratch;
     config_t config = editor_lenient_config(open->editor);
-    const char *model = open->state->model;
+    const char *model = open->state->model; /* a session has none until its first prompt */
     if (!model && !open->state->agent)
         model = models_default(arena, &config, &(err_t){0});
     open->mode = open->state->mode;

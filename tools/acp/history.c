@@ -12,11 +12,6 @@ static json_object *own_meta(const op_t *op)
     return json_get(json_get(op->params, "_meta"), "troupe");
 }
 
-static void find(op_t *op, const char *id, op_reply_fn *then)
-{
-    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = id}}, NULL, then);
-}
-
 /* Turns. The revision is read first, so that it is never later than the list. */
 
 static void on_turns(op_t *op, const msg_t *reply)
@@ -50,7 +45,7 @@ static void list_turns(op_t *op, const msg_t *reply)
 
 void method_turns(op_t *op)
 {
-    find(op, op->open->id, list_turns);
+    op_find_session(op, op->open->id, list_turns);
 }
 
 /* Forks and rewinds. */
@@ -75,7 +70,7 @@ static bool read_place(op_t *op, json_object *json, place_t *place)
 static void on_copied(op_t *op, const msg_t *reply)
 {
     open_session_dequeue(op);
-    find(op, reply->copied.session, method_open_new);
+    op_find_session(op, reply->copied.session, method_open_new);
 }
 
 void method_fork(op_t *op)
@@ -144,5 +139,5 @@ static void delete_if_found(op_t *op, const msg_t *reply)
 void method_delete(op_t *op)
 {
     op->harmless = REFUSAL_UNKNOWN;
-    find(op, op->open->id, delete_if_found);
+    op_find_session(op, op->open->id, delete_if_found);
 }

@@ -55,6 +55,11 @@ void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn 
     operation_send(&self->operation, msg, secrets);
 }
 
+void op_find_session(op_t *self, const char *session, op_reply_fn *then)
+{
+    op_ask(self, &(msg_t){MSG_FIND, .find.session = session}, NULL, then);
+}
+
 static void op_free(op_t *self)
 {
     arena_t *arena = self->arena;
@@ -124,7 +129,7 @@ void op_drop(void *object)
         op_free(self);
 }
 
-op_t *op_find(editor_t *editor, const char *id)
+op_t *op_with_id(editor_t *editor, const char *id)
 {
     MAP_EACH (op_t, op, editor->ops, editor->scratch)
         if (text_equal(op->id, id))

@@ -45,6 +45,9 @@ void op_start(op_t *self);
 /* Runs operation_send. Its failure fails the op. */
 void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then);
 
+/* Looks a session up, and gives `then` the `found`. */
+void op_find_session(op_t *self, const char *session, op_reply_fn *then);
+
 /* For what may take long, such as a key_command: calls `work` on a thread, where it may touch only
  * the op's arena, and then `done` on the loop. */
 void op_offload(op_t *self, op_fn *work, op_fn *done);
@@ -55,4 +58,4 @@ PRINTF_LIKE(3) void op_fail(op_t *self, int code, const char *format, ...);
 void op_drop(void *object);
 
 /* The op that answers this id, or NULL. */
-op_t *op_find(editor_t *editor, const char *id);
+op_t *op_with_id(editor_t *editor, const char *id);

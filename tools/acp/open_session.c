@@ -7,6 +7,8 @@
 #include "tools/acp/extras/subagents.h"
 #include "tools/client/job/tracker.h"
 
+#include <assert.h>
+
 /* Enough for the host to be the one that refuses a prompt too many. */
 enum { OP_COUNT_MAX = 4 * QUEUED_COUNT_MAX };
 
@@ -142,6 +144,7 @@ static void announce_running(open_session_t *self, const session_t *state)
 
 static void finish_load(open_session_t *self, const session_t *state)
 {
+    assert(self->replay && !TAILQ_EMPTY(&self->ops)); /* the load is the first op */
     bool was_open = self->updates;
     updates_destroy(&self->updates);
     self->updates = self->replay;
@@ -242,7 +245,7 @@ static void follow_subagent(op_t *op, const msg_t *reply)
 static void find_subagent(op_t *op)
 {
     op->harmless = REFUSAL_UNKNOWN; /* it has been deleted */
-    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->open->id}}, NULL, follow_subagent);
+    op_find_session(op, op->open->id, follow_subagent);
 }
 
 static void open_subagent(const updates_t *parent, const char *agent, const char *call)

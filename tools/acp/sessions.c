@@ -169,7 +169,7 @@ static void reopen(op_t *op, op_fn *open)
     if (!begin(op, open))
         return;
     op->may_be_cancelled = true;
-    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->open->id}}, NULL, on_found);
+    op_find_session(op, op->open->id, on_found);
 }
 
 static void open_with_history(op_t *op)
@@ -255,7 +255,7 @@ static void set_title(op_t *op, const msg_t *reply)
 
 void method_set_title(op_t *op)
 {
-    op_ask(op, &(msg_t){MSG_FIND, .find = {.session = op->open->id}}, NULL, set_title);
+    op_find_session(op, op->open->id, set_title);
 }
 
 /* Changing the mode, the model and the effort. */

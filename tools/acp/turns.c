@@ -217,7 +217,7 @@ static const char *session_awaiting(editor_t *editor, const char *id)
 void method_cancel_request(op_t *op)
 {
     char *id = json_text(op->arena, json_get(op->params, "requestId"));
-    op_t *target = op_find(op->editor, id);
+    op_t *target = op_with_id(op->editor, id);
     const char *session =
         target && target->open ? target->open->id : session_awaiting(op->editor, id);
     if (target && target->may_be_cancelled) {

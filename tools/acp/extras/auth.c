@@ -1,10 +1,9 @@
 #include "tools/acp/extras/auth.h"
 
+#include "proto/base/text.h"
 #include "store/config/models.h"
 #include "store/config/provider.h"
 #include "store/config/saved_keys.h"
-
-#include "proto/base/text.h"
 
 enum { ACP_AUTH_REQUIRED = -32000 };
 
@@ -36,7 +35,7 @@ static const char *state_of(arena_t *arena, const config_t *config, const char *
 int auth_error_code(editor_t *editor, const session_t *session)
 {
     config_t config = editor_lenient_config(editor);
-    const provider_t *provider;
+    const provider_t *provider = NULL;
     bool lacks_key =
         editor->runs_logins && !session->agent &&
         text_equal(state_of(editor->scratch, &config, session->model, &provider), UNAUTHENTICATED);

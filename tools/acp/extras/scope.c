@@ -3,17 +3,10 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/policy/resolve.h"
+#include "store/config/reader.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-
-/* NULL for anything else, or for a string with a NUL in it. */
-static const char *text_of(json_object *value)
-{
-    const char *text = json_is(value, json_type_string) ? json_object_get_string(value) : NULL;
-    return text && strlen(text) == (size_t)json_object_get_string_len(value) ? text : NULL;
-}
 
 /* An editor gives the same paths each time. So a model that put a link in the place of one, where
  * it may write, would get whatever that leads to at the next load. */
@@ -45,7 +38,7 @@ static int read_folders(arena_t *arena, json_object *given, const char *cwd, set
     str_list_t writable = {0};
     str_list_add(&writable, cwd, arena);
     for (size_t i = 0; i < json_count(given); i++) {
-        const char *path = text_of(json_at(given, i));
+        const char *path = reader_string(json_at(given, i));
         if (!path || *path != '/')
             return err_set(err, "each must be an absolute path");
         const char *real = file_real_folder(arena, path, err);
@@ -59,7 +52,7 @@ static int read_folders(arena_t *arena, json_object *given, const char *cwd, set
             str_list_add(&setup->folders, real, arena);
     }
     for (size_t i = 0; i < json_count(given); i++)
-        if (refuse_links_in(arena, &writable, text_of(json_at(given, i)), err) != 0)
+        if (refuse_links_in(arena, &writable, reader_string(json_at(given, i)), err) != 0)
             return -1;
     setup->no_folders = !setup->folders.count;
     return 0;
@@ -76,7 +69,7 @@ static int read_guidance(arena_t *arena, json_object *given, guidance_t *guidanc
         return err_set(err, "its \"content\" must be a list of text blocks");
     str_list_t texts = {0};
     for (size_t i = 0; i < json_count(blocks); i++) {
-        const char *text = text_of(json_get(json_at(blocks, i), "text"));
+        const char *text = reader_string(json_get(json_at(blocks, i), "text"));
         if (!text || !text_equal(json_str(json_at(blocks, i), "type"), "text"))
             return err_set(err, "its \"content\" may have only text blocks, with no NUL");
         *LIST_PUSH(arena, &texts) = text;
