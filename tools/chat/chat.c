@@ -91,12 +91,18 @@ int chat_config(chat_t *self, arena_t *arena, config_t *config, err_t *err)
     return 0;
 }
 
-/* What the status line says of the config. A mistake in it is told when a prompt needs it. */
+config_t chat_lenient_config(const chat_t *self, arena_t *arena)
+{
+    config_t config;
+    config_read(arena, self->cli->home.config, &config, &(err_t){0});
+    return config;
+}
+
+/* Takes from the config what the status line shows where the session has made no choice. */
 static void look_up_defaults(chat_t *self)
 {
     arena_t *arena = self->peer->scratch;
-    config_t config;
-    config_read(arena, self->cli->home.config, &config, &(err_t){0});
+    config_t config = chat_lenient_config(self, arena);
     const char *model = self->state ? self->state->model : self->setup->model;
     if (!model && !chat_agent(self))
         model = models_default(arena, &config, &(err_t){0});
@@ -400,9 +406,8 @@ bool chat_may_choose(chat_t *self, const setup_t *setup)
 {
     arena_t *arena = self->peer->scratch;
     const session_t unmade = {.agent = self->setup->agent, .sandbox_chosen = self->setup->sandbox};
-    config_t config;
+    config_t config = chat_lenient_config(self, arena);
     err_t err;
-    config_read(arena, self->cli->home.config, &config, &err);
     if (sandboxing_check(arena, &config, self->state ? self->state : &unmade, setup, &err) == 0)
         return true;
     chat_refuse(self, "%s", err.text);
@@ -481,8 +486,7 @@ void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session
     *self = (chat_t){.cli = cli, .peer = client_peer(cli->client), .given = given->draft};
     screen_open(&self->screen);
     timeline_init(&self->timeline, session, on_item, self);
-    config_t config;
-    config_read(self->peer->scratch, cli->home.config, &config, &(err_t){0});
+    config_t config = chat_lenient_config(self, self->peer->scratch);
     self->transcript = (transcript_t){&self->screen.past, &self->timeline, &self->subagents,
                                       .shows_thoughts = config.thoughts};
     self->operation = (client_op_t){cli->client, .context = self};

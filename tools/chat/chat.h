@@ -101,6 +101,9 @@ PRINTF_LIKE(2) void chat_refuse(chat_t *self, const char *format, ...);
 /* Reads the config, and shows its warnings unless it has before. */
 int chat_config(chat_t *self, arena_t *arena, config_t *config, err_t *err);
 
+/* Reads the config, with the defaults if it has a mistake. The next prompt reports that mistake. */
+config_t chat_lenient_config(const chat_t *self, arena_t *arena);
+
 NEVER_NULL const char *chat_folder(const chat_t *self);
 session_mode_t chat_mode(const chat_t *self);
 effort_t chat_effort(const chat_t *self);

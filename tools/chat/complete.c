@@ -1,6 +1,7 @@
 #include "tools/chat/complete.h"
 
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "proto/os/spawn.h"
 #include "tools/chat/slash.h"
@@ -23,11 +24,6 @@ static const char *last_word(const char *line)
     return word;
 }
 
-static bool is_in(const char *folder, const char *path)
-{
-    return text_starts(path, folder) && strchr("/", path[strlen(folder)]);
-}
-
 /* troupe's own files are not offered, unless the session itself works among them, as it does in a
  * worktree. */
 static void drop_own(arena_t *arena, const home_t *home, const char *folder, str_list_t *paths)
@@ -38,8 +34,8 @@ static void drop_own(arena_t *arena, const home_t *home, const char *folder, str
         char *real = arena_adopt(arena, realpath(mention_locate(arena, *path, folder), NULL), free);
         bool is_own = false;
         LIST_EACH (place, &own)
-            is_own |=
-                real && is_in(*place, real) && !(is_in(*place, folder) && is_in(folder, real));
+            is_own |= real && file_below(*place, real) &&
+                      !(file_below(*place, folder) && file_below(folder, real));
         if (!is_own)
             paths->items[kept++] = *path;
     }

@@ -6,9 +6,7 @@
 
 #include <sys/param.h>
 
-enum { CHOICE_ROW_COUNT_MAX = 6, ROWS_BELOW_REQUEST = 5 };
-
-enum { HINTED_OFFER_COUNT_MAX = 8 };
+enum { CHOICE_ROW_COUNT_MAX = 6, ROWS_BELOW_REQUEST = 5, HINTED_OFFER_COUNT_MAX = 8 };
 
 static void put_choices(page_t *page, const str_list_t *choices)
 {

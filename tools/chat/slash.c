@@ -43,13 +43,6 @@ static void put_entry(page_t *page, attrs_t attrs, const char *name, const char 
     page_put_wrapped(page, &line);
 }
 
-static config_t lenient_config(chat_t *chat, arena_t *arena)
-{
-    config_t config;
-    config_read(arena, chat->cli->home.config, &config, &(err_t){0});
-    return config;
-}
-
 static const char *origin_of(const chat_t *chat)
 {
     return chat->state ? session_origin(chat->state) : chat->folder;
@@ -59,7 +52,7 @@ slash_offer_list_t slash_offers(chat_t *chat, arena_t *arena)
 {
     if (chat_agent(chat))
         return (slash_offer_list_t){0};
-    config_t config = lenient_config(chat, arena);
+    config_t config = chat_lenient_config(chat, arena);
     slash_offer_list_t offers = slash_commands_offer(arena, &config, origin_of(chat));
     server_prompt_list_t prompts = known_prompts_copy(&chat->server_prompts, arena);
     slash_commands_add_prompts(arena, &prompts, &offers);
@@ -90,21 +83,24 @@ static void run_help(const use_t *use)
 
 static str_list_t model_choices(chat_t *chat, arena_t *arena, const char *typed)
 {
-    config_t config = lenient_config(chat, arena);
+    config_t config = chat_lenient_config(chat, arena);
     str_list_t names = models_available(arena, &config);
     if (chat->model)
         str_list_add(&names, chat->model, arena);
     return models_completions(arena, &names, typed);
 }
 
+/* A row of a list in which a star marks the current choice. */
+static void put_choice(page_t *page, const char *name, bool is_chosen)
+{
+    page_say(page, is_chosen ? ATTR_BOLD : ATTR_PLAIN, 0, "%c %s", is_chosen ? '*' : ' ', name);
+}
+
 static void list_models(const use_t *use)
 {
     str_list_t names = model_choices(use->chat, use->arena, "");
-    LIST_EACH (name, &names) {
-        bool is_chosen = text_equal(*name, use->chat->model);
-        page_say(use->past, is_chosen ? ATTR_BOLD : ATTR_PLAIN, 0, "%c %s", is_chosen ? '*' : ' ',
-                 *name);
-    }
+    LIST_EACH (name, &names)
+        put_choice(use->past, *name, text_equal(*name, use->chat->model));
     page_say(use->past, ATTR_DIM, 2, "/model PROVIDER/NAME takes any model of a provider");
 }
 
@@ -142,11 +138,8 @@ static str_list_t effort_choices(chat_t *chat, arena_t *arena, const char *typed
 
 static void list_efforts(const use_t *use)
 {
-    for (effort_t effort = 1; effort < kind_effort.count; effort++) {
-        bool is_chosen = effort == chat_effort(use->chat);
-        page_say(use->past, is_chosen ? ATTR_BOLD : ATTR_PLAIN, 0, "%c %s", is_chosen ? '*' : ' ',
-                 enum_name(&kind_effort, effort));
-    }
+    for (effort_t effort = 1; effort < kind_effort.count; effort++)
+        put_choice(use->past, enum_name(&kind_effort, effort), effort == chat_effort(use->chat));
     if (!chat_effort(use->chat))
         page_say(use->past, ATTR_DIM, 2, "None is chosen, so the model has its default");
 }
@@ -425,7 +418,7 @@ static bool is_for_session(chat_t *chat, arena_t *arena, const char *line)
 {
     if (*line != '/' || find(line))
         return false;
-    config_t config = lenient_config(chat, arena);
+    config_t config = chat_lenient_config(chat, arena);
     return chat_agent(chat) ? slash_commands_is_call(line)
                             : slash_commands_know(arena, &config, origin_of(chat), line);
 }

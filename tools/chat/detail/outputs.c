@@ -25,10 +25,8 @@ void outputs_keep(outputs_t *self, const open_call_t *call, const event_t *finis
     forget(output);
     event_t text_only = *finished;
     text_only.tool_finished.attachments = (attachment_list_t){0};
-    buf_t title = {0};
-    buf_printf(&title, "%s %s", call->name, call->subject);
-    *output = (output_t){mem_strdup(buf_text(&title)), record_clone(&kind_event, &text_only)};
-    buf_free(&title);
+    *output = (output_t){mem_strdup(ARENA_CONCAT(call->arena, call->name, " ", call->subject)),
+                         record_clone(&kind_event, &text_only)};
     self->shown_count = 0;
     self->has_shown_running = false;
 }
