@@ -49,6 +49,13 @@ void action_fail(action_t *self, status_t status, const char *format, ...)
     destroy(self);
 }
 
+const char *action_json(action_t *self, const kind_t *kind, const void *value)
+{
+    buf_t json = {0};
+    record_put_json(&json, kind, value);
+    return buf_finish(&json, self->arena);
+}
+
 const char *action_text(action_t *self, const char *key)
 {
     bytes_t given = json_bytes(self->body, key);

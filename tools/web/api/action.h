@@ -70,6 +70,9 @@ void action_prepare(action_t *self, const char *session, action_work_fn *work,
 void action_reply(action_t *self, const char *members, ...);
 PRINTF_LIKE(3) void action_fail(action_t *self, status_t status, const char *format, ...);
 
+/* A value of this kind as JSON, in the action's arena, for a template's %j. */
+NEVER_NULL const char *action_json(action_t *self, const kind_t *kind, const void *value);
+
 /* A member of the body as valid text, or NULL if it is blank or no string. */
 const char *action_text(action_t *self, const char *key);
 

@@ -1,23 +1,32 @@
-/* What the form for a new session offers. Both routes read the disk, and so run on a thread. */
+/* What the page offers to choose from: in the form for a new session, and in a session's prompt
+ * box. Each route reads the disk, and so runs on a thread. */
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "proto/session/session.h"
 #include "store/config/agents.h"
 #include "store/config/models.h"
+#include "tools/client/mcp/known_prompts.h"
 #include "tools/client/mention.h"
+#include "tools/client/slash_commands.h"
 #include "tools/web/api/action.h"
 
 enum { COMPLETION_COUNT_MAX = 50 };
 
-static const char *list_json(arena_t *arena, str_list_t list)
+/* Appends the member "modes", which has the meaning of each. A hosted agent has only two. */
+static void put_modes(buf_t *out, bool is_hosted)
 {
-    buf_t json = {0};
-    record_put_json(&json, &kind_str_list, &list);
-    return buf_finish(&json, arena);
+    json_format(out, ",'modes':{");
+    for (session_mode_t mode = 1; mode < kind_session_mode.count; mode++) {
+        if (is_hosted && mode != MODE_ASK && mode != MODE_AUTO)
+            continue;
+        json_put_key(out, enum_name(&kind_session_mode, mode));
+        json_put_str(out, session_mode_meaning(mode));
+    }
+    buf_putc(out, '}');
 }
 
-/* `own` has become the members of the reply. */
+/* The work has left the members of the reply in `own`, as JSON. */
 static void reply_with_own(action_t *self, const msg_t *reply)
 {
     (void)reply;
@@ -31,18 +40,16 @@ static int find_choices(action_t *self, err_t *err)
     if (config_read(arena, client_home(self->web->client)->config, &config, err) != 0)
         return -1;
     const char *model = models_default(arena, &config, err);
+    str_list_t models = models_available(arena, &config);
+    str_list_t agents = agents_names(arena, &config);
     buf_t json = {0};
     json_format(&json, "'model':%s,'trouble':%s,'models':%j,'agents':%j,'mode':%s,'agent_mode':%s",
-                model, model ? NULL : err->text, list_json(arena, models_available(arena, &config)),
-                list_json(arena, agents_names(arena, &config)),
+                model, model ? NULL : err->text, action_json(self, &kind_str_list, &models),
+                action_json(self, &kind_str_list, &agents),
                 enum_name(&kind_session_mode, config_mode_for(&config, NULL)),
                 enum_name(&kind_session_mode, config_mode_for(&config, "any")));
-    json_format(&json, ",'folder':%s,'modes':{", self->web->folder);
-    for (session_mode_t mode = MODE_PLAN; mode <= MODE_AUTO; mode++) {
-        json_put_key(&json, enum_name(&kind_session_mode, mode));
-        json_put_str(&json, session_mode_meaning(mode));
-    }
-    buf_putc(&json, '}');
+    json_format(&json, ",'folder':%s", self->web->folder);
+    put_modes(&json, false);
     self->own = buf_finish(&json, arena);
     return 0;
 }
@@ -50,6 +57,42 @@ static int find_choices(action_t *self, err_t *err)
 void route_choices(ask_t *ask)
 {
     action_offload(action_new(ask), find_choices, reply_with_own);
+}
+
+/* A mistake in the config is reported by the next prompt. */
+static int find_session_choices(action_t *self, err_t *err)
+{
+    arena_t *arena = self->arena;
+    const session_t *session = self->session;
+    const home_t *home = client_home(self->web->client);
+    config_t config;
+    config_read(arena, home->config, &config, err);
+    str_list_t models = models_available(arena, &config);
+    slash_offer_list_t offers = {0};
+    if (!session->agent) {
+        offers = slash_commands_offer(arena, &config, session_origin(session));
+        server_prompt_list_t prompts = known_prompts_fetch(arena, home, session);
+        slash_commands_add_prompts(arena, &prompts, &offers);
+    }
+
+    buf_t json = {0};
+    json_format(&json, "'models':%j", action_json(self, &kind_str_list, &models));
+    put_modes(&json, session->agent);
+    json_format(&json, ",'commands':[");
+    LIST_EACH (offer, &offers) {
+        json_put_comma(&json);
+        json_format(&json, "{'name':%s,'description':%s,'hint':%s}", offer->name,
+                    offer->description, offer->hint);
+    }
+    buf_putc(&json, ']');
+    self->own = buf_finish(&json, arena);
+    return 0;
+}
+
+void route_session_choices(ask_t *ask)
+{
+    action_t *self = action_new(ask);
+    action_prepare(self, self->id, find_session_choices, reply_with_own);
 }
 
 /* The folders whose paths go on from what has been typed. */
@@ -76,10 +119,11 @@ static int look_at_folder(action_t *self, err_t *err)
     const char *typed = self->own;
     const char *real = file_real_folder(
         arena, mention_locate(arena, *typed ? typed : ".", self->web->folder), err);
+    str_list_t completions = complete(self, typed);
     buf_t json = {0};
     json_format(&json, "'exists':%b,'repository':%b,'completions':%j", real != NULL,
                 real && repository_find(arena, NULL, real),
-                list_json(arena, complete(self, typed)));
+                action_json(self, &kind_str_list, &completions));
     self->own = buf_finish(&json, arena);
     return 0;
 }

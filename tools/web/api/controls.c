@@ -1,10 +1,8 @@
-/* What steers a session as a whole, and the lists from which the user chooses how. */
-#include "proto/session/session.h"
+/* The routes that control a whole session: stop, pause, rename, delete, rewind, fork and update. */
 #include "store/config/models.h"
 #include "store/config/provider.h"
-#include "tools/client/mcp/known_prompts.h"
+#include "tools/client/draft.h"
 #include "tools/client/sandboxing.h"
-#include "tools/client/slash_commands.h"
 #include "tools/web/api/action.h"
 
 #include <sys/param.h>
@@ -151,61 +149,11 @@ void route_update(ask_t *ask)
     action_prepare(self, self->id, check_update, send_update);
 }
 
-/* Lists. */
-
-/* A mistake in the config is told when a prompt needs it. */
-static int find_choices(action_t *self, err_t *err)
-{
-    const session_t *session = self->session;
-    const home_t *home = client_home(self->web->client);
-    config_t config;
-    config_read(self->arena, home->config, &config, err);
-    str_list_t models = models_available(self->arena, &config);
-    slash_offer_list_t offers = {0};
-    if (!session->agent) {
-        offers = slash_commands_offer(self->arena, &config, session_origin(session));
-        server_prompt_list_t prompts = known_prompts_fetch(self->arena, home, session);
-        slash_commands_add_prompts(self->arena, &prompts, &offers);
-    }
-
-    buf_t json = {0};
-    json_put_key(&json, "models");
-    record_put_json(&json, &kind_str_list, &models);
-    json_format(&json, ",'modes':{");
-    for (session_mode_t mode = 1; mode < kind_session_mode.count; mode++) {
-        if (session->agent && (mode == MODE_PLAN || mode == MODE_EDIT))
-            continue;
-        json_put_key(&json, enum_name(&kind_session_mode, mode));
-        json_put_str(&json, session_mode_meaning(mode));
-    }
-    json_format(&json, "},'commands':[");
-    LIST_EACH (offer, &offers) {
-        json_put_comma(&json);
-        json_format(&json, "{'name':%s,'description':%s,'hint':%s}", offer->name,
-                    offer->description, offer->hint);
-    }
-    buf_putc(&json, ']');
-    self->own = buf_finish(&json, self->arena);
-    return 0;
-}
-
-static void tell_choices(action_t *self, const msg_t *reply)
-{
-    (void)reply;
-    action_reply(self, "%j", self->own);
-}
-
-void route_session_choices(ask_t *ask)
-{
-    action_t *self = action_new(ask);
-    action_prepare(self, self->id, find_choices, tell_choices);
-}
+/* The turns from which the user chooses one to rewind or fork. */
 
 static void tell_turns(action_t *self, const msg_t *reply)
 {
-    buf_t json = {0};
-    record_put_json(&json, &kind_turn_row_list, &reply->turns.turns);
-    action_reply(self, "'turns':%j", buf_finish(&json, self->arena));
+    action_reply(self, "'turns':%j", action_json(self, &kind_turn_row_list, &reply->turns.turns));
 }
 
 static void list_turns(action_t *self, const msg_t *reply)

@@ -11,7 +11,7 @@ enum {
     FIRST_COUNT = 25,
     FIRST_NEEDS_COUNT = 100, /* more, since the tab's title counts them */
     GATHER_MS = 30,          /* changes that come together are drawn together */
-    UNSENT_SIZE_MAX = 128 * 1024,
+    UNSENT_SIZE_MAX = 128 * KIB,
     BACKLOG_COUNT_MAX = 500,
     LOOK_EVERY_MS = 500,
     SILENCE_MS = 5000, /* a host that has just started holds its lists back for up to 3 s */

@@ -83,11 +83,9 @@ static void on_sessions(void *context, const envelope_t *in, const err_t *err)
 
 void route_sessions(ask_t *ask)
 {
-    list_sessions_msg_t query = {.limit = ROW_COUNT};
     const char *name = ask_text(ask, "group");
-    for (session_group_t group = GROUP_NEEDS; group <= GROUP_IDLE; group++)
-        if (text_equal(name, enum_name(&kind_session_group, group)))
-            query.group = group;
+    list_sessions_msg_t query = {.group = enum_value(&kind_session_group, name),
+                                 .limit = ROW_COUNT};
     if (name && !query.group) {
         visit_fail(ask->visit, STATUS_BAD_REQUEST,
                    "`group` must be needs, review, failed, running or idle");

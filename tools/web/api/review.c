@@ -9,6 +9,7 @@
 #include "tools/client/format.h"
 #include "tools/client/listing.h"
 #include "tools/web/api/action.h"
+#include "tools/web/api/query.h"
 #include "tools/web/api/row.h"
 
 #include <stdlib.h>
@@ -136,11 +137,13 @@ static void read_results(action_t *self, const msg_t *reply)
 
 void route_review(ask_t *ask)
 {
-    const char *after = visit_query(ask->visit, "after");
+    int64_t after;
+    if (!ask_cursor(ask, "after", &after))
+        return;
     action_t *self = action_new(ask);
     standing_t *standing = self->own = arena_alloc(self->arena, sizeof *standing);
     arena_adopt(self->arena, standing, standing_free);
-    standing->after = after && *after != '-' ? strtoll(after, NULL, 10) : 0;
+    standing->after = after;
     action_find(self, self->id, read_results);
 }
 
@@ -288,9 +291,7 @@ static void on_listed(void *context, const err_t *err)
     str_list_t sessions = {0};
     LIST_EACH (entry, &race->entries)
         str_list_add(&sessions, entry->session, self->arena);
-    buf_t json = {0};
-    record_put_json(&json, &kind_str_list, &sessions);
-    action_reply(self, "'entries':%j", buf_finish(&json, self->arena));
+    action_reply(self, "'entries':%j", action_json(self, &kind_str_list, &sessions));
 }
 
 void route_try(ask_t *ask)

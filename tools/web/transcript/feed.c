@@ -183,7 +183,7 @@ feed_t *feed_open(client_t *client, visit_t *visit, const char *session, int64_t
 
 void feed_resume(feed_t *self)
 {
-    if (self && self->blocks)
+    if (self->blocks)
         send_soon(self);
 }
 

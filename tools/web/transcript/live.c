@@ -2,18 +2,15 @@
 
 #include "proto/base/text.h"
 #include "proto/session/session.h"
+#include "proto/session/tools.h"
 #include "tools/client/requests.h"
 
 enum { QUEUED_SHOWN_COUNT_MAX = 100, LINE_SIZE_MAX = 400 };
 
 static void put_strings(buf_t *out, const char *key, const str_list_t *strings)
 {
-    json_format(out, ",%s:[", key);
-    LIST_EACH (text, strings) {
-        json_put_comma(out);
-        json_put_str(out, *text);
-    }
-    buf_putc(out, ']');
+    json_put_key(out, key);
+    record_put_json(out, &kind_str_list, strings);
 }
 
 static str_list_t rules_added(const request_opened_event_t *opened, const char *answer)
@@ -27,7 +24,7 @@ static str_list_t rules_added(const request_opened_event_t *opened, const char *
 /* It goes by the tool, so that no command can pass itself off as a diff. */
 static bool is_diff(const call_t *call, const request_opened_event_t *opened)
 {
-    return (text_equal(call->name, "edit") || text_equal(call->name, "write")) && opened->detail &&
+    return tool_named(call->name)->act == ACT_EDIT && opened->detail &&
            strstr(opened->detail, "@@ -");
 }
 
