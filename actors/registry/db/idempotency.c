@@ -2,6 +2,7 @@
 
 #include "actors/registry/db/catalog.h"
 #include "proto/base/text.h"
+#include "proto/wire/refusals.h"
 
 FIELDS_FUNCTION(idempotency_record, idempotency_record_t, IDEMPOTENCY_FIELDS(AS_FIELD))
 static const kind_t kind_idempotency_record = RECORD_KIND(idempotency_record, idempotency_record_t);
@@ -19,9 +20,9 @@ bool idempotency_look_up(registry_t *self, const envelope_t *in, const char *key
         return true;
     }
     return REFUSE(self, in, row == ROW_DAMAGED ? REFUSAL_DAMAGED : REFUSAL_INVALID,
-                  "the key \"%.100s\" has been used for %s; use a new key for a new one", key,
-                  row == ROW_DAMAGED ? "a prompt or fork whose record is damaged"
-                                     : "another prompt or fork");
+                  "the key \"%.100s\" %s; use a new key for a new one", key,
+                  row == ROW_DAMAGED ? "has been used for a prompt or fork whose record is damaged"
+                                     : REFUSED_KEY_IS_USED);
 }
 
 void idempotency_put(registry_t *self, const char *key, const idempotency_record_t *record)

@@ -3,6 +3,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
+#include "proto/wire/refusals.h"
 #include "store/config/models.h"
 #include "tools/client/mention.h"
 #include "tools/client/requests.h"
@@ -131,7 +132,7 @@ static bool on_prompt_refused(action_t *self, const refused_msg_t *refusal)
     const prompt_msg_t *prompt = &((draft_t *)self->own)->prompt;
     bool names_files =
         prompt->typed || (json_flag(self->body, "mentions") && strchr(prompt->text, '@'));
-    if (!names_files || !strstr(refusal->reason, "has been used for another prompt"))
+    if (!names_files || !strstr(refusal->reason, REFUSED_KEY_IS_USED))
         return false;
     if (prompt->session)
         action_reply(self, "'session':%s", prompt->session);
