@@ -93,7 +93,11 @@ await test(async () => {
   await eventually(() => read('a.txt') === 'changed\n');
   await troupe('wait', id);
 
+  // A rewind drops a later edit of the user's only on a second word.
+  write('a.txt', 'mine\n');
   await choose('Rewind');
+  await dialog.getByText('the checkbox drops that, and “Take back the last rewind” then brings it back').waitFor();
+  await dialog.getByLabel('Drop later edits').check();
   await dialog.getByText('a.txt |').waitFor();
   await shoot(page, 'rewind');
   await button('Rewind', dialog).click();
@@ -113,6 +117,11 @@ await test(async () => {
   await page.reload();
   await page.locator('.queued', { hasText: /Queued\s*by Queue/ }).waitFor();
   await shoot(page, 'running');
+  await choose('Delete');
+  await button('Delete', dialog).click();
+  await dialog.getByText('delete the session with the checkbox').waitFor();
+  await dialog.getByLabel('Stop its work').waitFor();
+  await button('Cancel', dialog).click();
   await button('Pause').click();
   write('go');
   await button('Resume').click();

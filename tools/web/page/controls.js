@@ -5,6 +5,8 @@ import { button, dialog, errorText, field, fill, h, icon, menu, report, toast } 
 import { dropFiles, saveDraft } from './drafts.js';
 import { titleOf } from './format.js';
 
+const UNDO_REWIND = 'Take back the last rewind';
+
 /** On a phone, Enter starts a line. @param {KeyboardEvent} event */
 export const isSendKey = ({ key, shiftKey, ctrlKey, metaKey, isComposing }) =>
   key === 'Enter' && !shiftKey && !isComposing && (ctrlKey || metaKey || !matchMedia('(pointer: coarse)').matches);
@@ -37,14 +39,14 @@ function checkbox(text, hidden = false) {
   return { input, label: h('label', { class: 'row', hidden }, input, text) };
 }
 
-/** It shows once a refusal has named --force, which `offer` puts in the page's words. @param {string} text */
+/** A checkbox that is hidden until a refusal names --force. `offer` puts the options that a refusal names in the page's words. @param {string} text */
 function forceBox(text) {
   const { input, label } = checkbox(text, true);
   /** @param {unknown} error */
   function offer(error) {
-    const said = errorText(error).replace(/`troupe rm --force`|--force/, 'the checkbox');
-    label.hidden &&= said === errorText(error);
-    return new Error(said);
+    const said = errorText(error);
+    label.hidden &&= !said.includes('--force');
+    return new Error(said.replace(/`[^`]*--force`|--force/, 'the checkbox').replace('--undo', `“${UNDO_REWIND}”`));
   }
   return { input, label, offer };
 }
@@ -63,7 +65,7 @@ export const pause = ({ row }) => act(row.id, row.status === 'paused' ? 'unpause
 
 /** @param {Live} live */
 export async function rewind({ row: { id } }) {
-  const turn = h('select', null, options([...await turnsOf(id), [0, 'Take back the last rewind']]));
+  const turn = h('select', null, options([...await turnsOf(id), [0, UNDO_REWIND]]));
   const what = h('select', null, options([['both', 'Files and conversation'], ['files', 'Files only'], ['chat', 'Conversation only']]));
   const force = forceBox('Drop later edits that overlap');
   const preview = h('pre', { class: 'code preview', 'aria-live': 'polite' });
