@@ -74,14 +74,17 @@ function onSilence() {
 /** One try. @template T @param {string} path @param {RequestInit} init @param {(response: Response) => Promise<T>} take */
 async function attempt(path, init, take) {
   const line = new AbortController();
+  const cut = () => line.abort();
   init.signal?.throwIfAborted();
-  init.signal?.addEventListener('abort', () => line.abort());
+  init.signal?.addEventListener('abort', cut);
   const { token } = state;
   const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
   waiting.add(line);
   const response = await fetch(path, { ...init, headers, signal: line.signal }).catch(() => null);
   const taken = response?.ok && await take(response).catch(() => null);
   waiting.delete(line);
+  // A screen that polls would otherwise keep a listener for each request. A stream is still to be read.
+  if (!(taken instanceof ReadableStream)) init.signal?.removeEventListener('abort', cut);
   init.signal?.throwIfAborted();
   if (taken) return taken;
   if (response?.status === 401 && token && token === state.token) setToken(null);
