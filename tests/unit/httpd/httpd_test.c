@@ -19,7 +19,7 @@ static struct {
     httpd_t *httpd;
     struct sockaddr_in address;
     asset_list_t assets;
-    visit_t *latest; /* that was handled, until it ends */
+    httpd_request_t *latest; /* that was handled, until it ends */
     int begun, handled, ended, drained;
 } rig;
 
@@ -30,41 +30,42 @@ typedef struct {
     bool is_closed;
 } browser_t;
 
-static size_t on_headers(void *context, visit_t *visit)
+static size_t on_headers(void *context, httpd_request_t *request)
 {
     (void)context;
     rig.begun++;
-    const asset_t *asset = assets_find(&rig.assets, visit);
+    const asset_t *asset = assets_find(&rig.assets, request);
     if (asset)
-        visit_reply_file(visit, asset->type, asset->content, asset->version);
-    else if (text_equal(visit->path, "/refused"))
-        visit_fail(visit, STATUS_FORBIDDEN, "not \"you\"");
+        httpd_reply_file(request, asset->type, asset->content, asset->version);
+    else if (text_equal(request->path, "/refused"))
+        httpd_fail(request, STATUS_FORBIDDEN, "not \"you\"");
     return BODY_SIZE_MAX;
 }
 
-static void on_drained(visit_t *visit)
+static void on_drained(httpd_request_t *request)
 {
-    (void)visit;
+    (void)request;
     rig.drained++;
 }
 
-static void on_request(void *context, visit_t *visit)
+static void on_request(void *context, httpd_request_t *request)
 {
     (void)context;
     rig.handled++;
-    rig.latest = visit;
-    visit->on_drained = on_drained;
-    if (text_equal(visit->path, "/stream"))
-        visit_stream(visit);
-    else if (!text_equal(visit->path, "/later"))
-        visit_reply_json(visit, "{'body':%s,'q':%s}", visit->body.data, visit_query(visit, "q"));
+    rig.latest = request;
+    request->on_drained = on_drained;
+    if (text_equal(request->path, "/stream"))
+        httpd_stream(request);
+    else if (!text_equal(request->path, "/later"))
+        httpd_reply_json(request, "{'body':%s,'q':%s}", request->body.data,
+                         httpd_query(request, "q"));
 }
 
-static void on_end(void *context, visit_t *visit)
+static void on_end(void *context, httpd_request_t *request)
 {
     (void)context;
     rig.ended++;
-    if (rig.latest == visit)
+    if (rig.latest == request)
         rig.latest = NULL;
 }
 
@@ -157,8 +158,8 @@ HTTPD_TEST(answers_at_once_or_later_on_one_connection_and_guards_each_reply)
     await(browser, "{\"error\":\"not \\\"you\\\"\"}");
     SERVE_UNTIL(rig.handled == 2);
     browser->heard = "";
-    visit_reply_json(rig.latest, "'first'");
-    visit_fail(rig.latest, STATUS_CONFLICT, "second");
+    httpd_reply_json(rig.latest, "'first'");
+    httpd_fail(rig.latest, STATUS_CONFLICT, "second");
 
     const char *reply = await(browser, "\"first\"");
     ASSERT_HAS(reply, "200 OK");
@@ -174,7 +175,7 @@ HTTPD_TEST(a_visit_that_waits_ends_when_its_browser_goes_or_it_is_aborted)
         browser_t *browser = dial(requests[i / 2]);
         SERVE_UNTIL(rig.latest);
         if (i % 2) {
-            visit_abort(rig.latest);
+            httpd_abort(rig.latest);
             SERVE_UNTIL(hear(browser)->is_closed);
         }
         close(browser->fd);
@@ -191,7 +192,7 @@ HTTPD_TEST(a_stream_is_kept_alive_and_tells_its_sender_when_to_wait)
 {
     browser_t *browser = dial(GET("/stream") "\r\n");
     await(browser, ":\n\n");
-    visit_send(rig.latest, "rows", 7, "[]");
+    httpd_send(rig.latest, "rows", 7, "[]");
     await(browser, "id: 7\nevent: rows\ndata: []\n\n");
     browser->heard = "";
     rig.alarms.now_ms += 5 * SECOND_MS;
@@ -199,17 +200,17 @@ HTTPD_TEST(a_stream_is_kept_alive_and_tells_its_sender_when_to_wait)
     await(browser, ":\n\n");
 
     size_t sent = 0;
-    for (const char *data = filler(64 * KIB); !visit_is_backed_up(rig.latest); sent += 64 * KIB) {
-        visit_send(rig.latest, "blocks", 0, data);
+    for (const char *data = filler(64 * KIB); !httpd_is_backed_up(rig.latest); sent += 64 * KIB) {
+        httpd_send(rig.latest, "blocks", 0, data);
         poller_run(rig.poller);
     }
-    visit_send(rig.latest, "last", 0, "1");
+    httpd_send(rig.latest, "last", 0, "1");
     rig.drained = 0;
 
     await(browser, "event: last\n");
     cr_assert_gt(browser->heard_size, sent);
     SERVE_UNTIL(rig.drained);
-    cr_assert_not(visit_is_backed_up(rig.latest));
+    cr_assert_not(httpd_is_backed_up(rig.latest));
 }
 
 HTTPD_TEST(a_stream_that_is_sent_far_more_than_its_browser_takes_is_cut)
@@ -219,7 +220,7 @@ HTTPD_TEST(a_stream_that_is_sent_far_more_than_its_browser_takes_is_cut)
     const char *data = filler(MIB);
     for (int i = 0; rig.latest; i++) {
         cr_assert_lt(i, 100);
-        visit_send(rig.latest, "blocks", 0, data);
+        httpd_send(rig.latest, "blocks", 0, data);
         poller_run(rig.poller);
     }
 }
@@ -245,7 +246,7 @@ HTTPD_TEST(connections_that_ask_for_nothing_make_way_and_a_stream_stays)
 {
     browser_t *stream = dial(GET("/stream") "\r\n");
     SERVE_UNTIL(rig.latest);
-    visit_t *visit = rig.latest;
+    httpd_request_t *request = rig.latest;
     browser_t *first = dial("GET /");
     for (int i = 0; i < 300; i++) {
         dial(i % 2 ? "" : POST("/") "Content-Length: 9\r\n\r\n");
@@ -254,7 +255,7 @@ HTTPD_TEST(connections_that_ask_for_nothing_make_way_and_a_stream_stays)
 
     await(dial(GET("/") "\r\n"), " 200 ");
     SERVE_UNTIL(hear(first)->is_closed);
-    visit_send(visit, "still", 0, "1");
+    httpd_send(request, "still", 0, "1");
     await(stream, "event: still");
 }
 

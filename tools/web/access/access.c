@@ -21,11 +21,11 @@ enum {
     RECHECK_MS = SECOND_MS / 4,    /* for revoked devices, where inotify is not to be had */
 };
 
-/* A visit that a token has let in. */
+/* A request that a token has let in. */
 typedef struct {
-    visit_t *visit;
-    const pass_t *device; /* in the visit's arena */
-} guest_t;
+    httpd_request_t *request;
+    const pass_t *device; /* in the request's arena */
+} admitted_t;
 
 struct access {
     arena_t *arena;
@@ -36,22 +36,22 @@ struct access {
     poller_t *poller;
     alarms_t *alarms;
 
-    LIST_OF(guest_t) guests;
+    LIST_OF(admitted_t) admitted;
     int inotify;
     alarm_t recheck;
 
     /* When the wrong codes so far will have been forgiven. Those that start with a real code's id
      * count apart. A stranger knows no id, and so cannot use up the tries of a link's owner. */
-    int64_t strays_forgiven_ms;
-    int64_t guesses_forgiven_ms;
+    int64_t unknown_id_forgiven_ms;
+    int64_t known_id_forgiven_ms;
 };
 
 #define CODE_IS_WRONG                                                                              \
     "this link has been used, has expired or is wrong; run `troupe web pair` for a new one"
 
-#define REFUSE(visit, ...) (visit_fail(visit, __VA_ARGS__), false)
+#define REFUSE(request, ...) (httpd_fail(request, __VA_ARGS__), false)
 
-/* Revoking. Each request reads its device's file, so this is for the visits that are open. */
+/* Revoking. Each request reads its device's file, so this is for the requests that are open. */
 
 static void watch_devices(access_t *self, arena_t *arena);
 
@@ -60,12 +60,12 @@ static void drop_revoked(void *context)
     access_t *self = context;
     arena_t *arena = arena_new();
     watch_devices(self, arena);
-    for (size_t i = 0; i < self->guests.count;) {
-        guest_t guest = self->guests.items[i++];
-        if (pass_find(arena, &self->home, PASS_DEVICE, guest.device->id, &(err_t){0}))
+    for (size_t i = 0; i < self->admitted.count;) {
+        admitted_t admitted = self->admitted.items[i++];
+        if (pass_find(arena, &self->home, PASS_DEVICE, admitted.device->id, &(err_t){0}))
             continue;
-        access_forget(self, guest.visit);
-        visit_abort(guest.visit);
+        access_forget(self, admitted.request);
+        httpd_abort(admitted.request);
         i = 0;
     }
     arena_destroy(&arena);
@@ -86,41 +86,41 @@ static void watch_devices(access_t *self, arena_t *arena)
     const char *folder = passes_folder(arena, &self->home, PASS_DEVICE);
     bool is_watched =
         inotify_add_watch(self->inotify, folder, IN_DELETE | IN_MOVED_FROM | IN_MOVE_SELF) >= 0;
-    if (!is_watched && self->guests.count && !alarm_is_set(&self->recheck))
+    if (!is_watched && self->admitted.count && !alarm_is_set(&self->recheck))
         alarm_set(&self->recheck, self->alarms, RECHECK_MS, drop_revoked, self);
 }
 
-static guest_t *guest_of(const access_t *self, const visit_t *visit)
+static admitted_t *find_admitted(const access_t *self, const httpd_request_t *request)
 {
-    LIST_EACH (guest, &self->guests)
-        if (guest->visit == visit)
-            return guest;
+    LIST_EACH (admitted, &self->admitted)
+        if (admitted->request == request)
+            return admitted;
     return NULL;
 }
 
-void access_forget(access_t *self, visit_t *visit)
+void access_forget(access_t *self, httpd_request_t *request)
 {
-    guest_t *guest = guest_of(self, visit);
-    if (guest)
-        LIST_DROP(&self->guests, guest);
+    admitted_t *admitted = find_admitted(self, request);
+    if (admitted)
+        LIST_DROP(&self->admitted, admitted);
 }
 
 /* Tokens. */
 
-static const char *token_of(const visit_t *visit)
+static const char *token_of(const httpd_request_t *request)
 {
     static const char scheme[] = "Bearer ";
-    const char *header = visit_header(visit, "Authorization");
+    const char *header = httpd_header(request, "Authorization");
     return header && strncasecmp(header, scheme, strlen(scheme)) == 0 ? header + strlen(scheme)
                                                                       : "";
 }
 
-/* NULL if the visit has no good token; or, with an err->number but ENOENT, if that is unknown. */
-static const pass_t *device_of(access_t *self, visit_t *visit, err_t *err)
+/* NULL if the request has no good token; or, with an err->number but ENOENT, if that is unknown. */
+static const pass_t *device_of(access_t *self, httpd_request_t *request, err_t *err)
 {
-    const char *token = token_of(visit);
-    const pass_t *device = pass_find(visit->arena, &self->home, PASS_DEVICE, token, err);
-    if (!device || pass_matches(visit->arena, device, token))
+    const char *token = token_of(request);
+    const pass_t *device = pass_find(request->arena, &self->home, PASS_DEVICE, token, err);
+    if (!device || pass_matches(request->arena, device, token))
         return device;
     err->number = ENOENT;
     return NULL;
@@ -128,10 +128,10 @@ static const pass_t *device_of(access_t *self, visit_t *visit, err_t *err)
 
 /* Not a 401, at which a page gives up its token. The cause names a path, so a stranger is not told.
  */
-static bool refuse_for_now(visit_t *visit, const err_t *err)
+static bool refuse_for_now(httpd_request_t *request, const err_t *err)
 {
     say_warning(err->text);
-    return REFUSE(visit, STATUS_UNAVAILABLE,
+    return REFUSE(request, STATUS_UNAVAILABLE,
                   "troupe cannot read or save its pairings (%s); see what `troupe web` has printed",
                   strerror(err->number));
 }
@@ -151,7 +151,7 @@ static const char *name_by_sign(const char *user_agent, const sign_t *signs)
 }
 
 /* Browsers claim to be each other, so the order matters. */
-static const char *label_of(const visit_t *visit)
+static const char *label_of(const httpd_request_t *request)
 {
     static const sign_t browsers[] = {
         {"Edg", "Edge"},     {"OPR/", "Opera"},    {"Firefox/", "Firefox"}, {"FxiOS/", "Firefox"},
@@ -163,120 +163,121 @@ static const char *label_of(const visit_t *visit)
         {"Macintosh", " on macOS"}, {"Windows", " on Windows"},
         {"Linux", " on Linux"},     {NULL, ""},
     };
-    const char *user_agent = visit_header(visit, "User-Agent");
-    return ARENA_CONCAT(visit->arena, name_by_sign(user_agent, browsers),
+    const char *user_agent = httpd_header(request, "User-Agent");
+    return ARENA_CONCAT(request->arena, name_by_sign(user_agent, browsers),
                         name_by_sign(user_agent, systems));
 }
 
-/* Gives the visit's code if it is right, and otherwise answers. */
-static const pass_t *check_code(access_t *self, visit_t *visit)
+/* Gives the request's code if it is right, and otherwise answers. */
+static const pass_t *check_code(access_t *self, httpd_request_t *request)
 {
     err_t err;
-    const char *text = visit_header(visit, "Troupe-Code");
-    const pass_t *code = pass_find(visit->arena, &self->home, PASS_CODE, text, &err);
+    const char *text = httpd_header(request, "Troupe-Code");
+    const pass_t *code = pass_find(request->arena, &self->home, PASS_CODE, text, &err);
     int64_t now_ms = clock_steady_ms();
-    int64_t *forgiven_ms = code ? &self->guesses_forgiven_ms : &self->strays_forgiven_ms;
+    int64_t *forgiven_ms = code ? &self->known_id_forgiven_ms : &self->unknown_id_forgiven_ms;
     if (!code && err.number != ENOENT) {
-        refuse_for_now(visit, &err);
+        refuse_for_now(request, &err);
     } else if (*forgiven_ms - now_ms > (GUESS_COUNT_MAX - 1) * (int64_t)GUESS_INTERVAL_MS) {
-        visit_fail(
-            visit, STATUS_TOO_MANY,
+        httpd_fail(
+            request, STATUS_TOO_MANY,
             "too many wrong codes have been tried; try again in a second, or with a new link "
             "from `troupe web pair`");
-    } else if (code && pass_matches(visit->arena, code, text)) {
+    } else if (code && pass_matches(request->arena, code, text)) {
         return code;
     } else {
         *forgiven_ms = (*forgiven_ms > now_ms ? *forgiven_ms : now_ms) + GUESS_INTERVAL_MS;
-        visit_fail(visit, STATUS_UNAUTHORIZED, CODE_IS_WRONG);
+        httpd_fail(request, STATUS_UNAUTHORIZED, CODE_IS_WRONG);
     }
     return NULL;
 }
 
-static void pair(access_t *self, visit_t *visit)
+static void pair(access_t *self, httpd_request_t *request)
 {
-    const pass_t *code = check_code(self, visit);
+    const pass_t *code = check_code(self, request);
     if (!code)
         return;
     /* The code goes first, so that neither a crash nor a second server lets it be used twice. */
     err_t err;
-    arena_t *arena = visit->arena;
+    arena_t *arena = request->arena;
     if (pass_remove(arena, &self->home, code, &err) != 0) {
         if (err.number == ENOENT)
-            visit_fail(visit, STATUS_UNAUTHORIZED, CODE_IS_WRONG);
+            httpd_fail(request, STATUS_UNAUTHORIZED, CODE_IS_WRONG);
         else
-            refuse_for_now(visit, &err);
+            refuse_for_now(request, &err);
         return;
     }
     /* Each start prints a link, and a browser that opens them all is still one device. */
-    const pass_t *known = device_of(self, visit, &err);
+    const pass_t *known = device_of(self, request, &err);
     if (known && (!known->read_only || code->read_only)) {
-        visit_reply_json(visit, "{'token':%s}", token_of(visit));
+        httpd_reply_json(request, "{'token':%s}", token_of(request));
         return;
     }
-    pass_t device = {.kind = PASS_DEVICE, .label = label_of(visit), .read_only = code->read_only};
+    pass_t device = {.kind = PASS_DEVICE, .label = label_of(request), .read_only = code->read_only};
     const char *token = pass_make(arena, &self->home, device, &err);
     if (!token) {
-        refuse_for_now(visit, &err);
+        refuse_for_now(request, &err);
         return;
     }
     if (known)
         pass_remove(arena, &self->home, known, &err);
-    visit_reply_json(visit, "{'token':%s}", token);
+    httpd_reply_json(request, "{'token':%s}", token);
 }
 
 /* Admitting. */
 
-static bool is_for_this_site(access_t *self, visit_t *visit)
+static bool is_for_this_site(access_t *self, httpd_request_t *request)
 {
-    const char *host = visit_header(visit, "Host");
-    if (!listener_has_host(visit->arena, &self->listener, host))
-        return REFUSE(visit, STATUS_FORBIDDEN,
+    const char *host = httpd_header(request, "Host");
+    if (!listener_has_host(request->arena, &self->listener, host))
+        return REFUSE(request, STATUS_FORBIDDEN,
                       "this page does not answer to that name; use the link that `troupe web` "
                       "printed, or start it with --name and the name");
-    if (!listener_has_origin(visit->arena, &self->listener, host, visit_header(visit, "Origin")))
-        return REFUSE(visit, STATUS_FORBIDDEN,
+    if (!listener_has_origin(request->arena, &self->listener, host,
+                             httpd_header(request, "Origin")))
+        return REFUSE(request, STATUS_FORBIDDEN,
                       "this request is from another site; if that is a proxy of yours, start "
                       "`troupe web` with --name and its name");
     return true;
 }
 
-bool access_admit(access_t *self, visit_t *visit, bool is_public)
+bool access_admit(access_t *self, httpd_request_t *request, bool is_public)
 {
-    if (!is_for_this_site(self, visit))
+    if (!is_for_this_site(self, request))
         return false;
-    bool is_change = !text_equal(visit->method, "GET") && !text_equal(visit->method, "HEAD");
+    bool is_change = !text_equal(request->method, "GET") && !text_equal(request->method, "HEAD");
     if (is_public && !is_change)
         return true;
-    if (text_equal(visit->method, "POST") && text_equal(visit->path, "/api/pair")) {
-        pair(self, visit);
+    if (text_equal(request->method, "POST") && text_equal(request->path, "/api/pair")) {
+        pair(self, request);
         return false;
     }
 
     err_t err;
-    const pass_t *device = device_of(self, visit, &err);
+    const pass_t *device = device_of(self, request, &err);
     if (!device && err.number != ENOENT)
-        return refuse_for_now(visit, &err);
+        return refuse_for_now(request, &err);
     if (!device)
-        return REFUSE(visit, STATUS_UNAUTHORIZED,
+        return REFUSE(request, STATUS_UNAUTHORIZED,
                       "this browser is not paired; run `troupe web pair`, and open its link");
     if (is_change && self->server.read_only)
-        return REFUSE(visit, STATUS_FORBIDDEN,
+        return REFUSE(request, STATUS_FORBIDDEN,
                       "this page is read-only; to change things, start `troupe web` without "
                       "--read-only");
     if (is_change && device->read_only)
-        return REFUSE(visit, STATUS_FORBIDDEN,
+        return REFUSE(request, STATUS_FORBIDDEN,
                       "this browser was paired as read-only; to change things, run `troupe web "
                       "pair`, and open its link");
-    pass_touch(visit->arena, &self->home, device);
-    *LIST_PUSH(self->arena, &self->guests) = (guest_t){visit, device};
-    watch_devices(self, visit->arena);
+    pass_touch(request->arena, &self->home, device);
+    *LIST_PUSH(self->arena, &self->admitted) = (admitted_t){request, device};
+    watch_devices(self, request->arena);
     return true;
 }
 
-bool access_is_read_only(const access_t *self, const visit_t *visit)
+bool access_is_read_only(const access_t *self, const httpd_request_t *request)
 {
-    const guest_t *guest = guest_of(self, visit);
-    return self->server.read_only || !guest || guest->device->read_only;
+    const admitted_t *admitted = find_admitted(self, request);
+    return self->server.read_only || !admitted || admitted->device->read_only;
 }
 
 /* Starting and ending. */

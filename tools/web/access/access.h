@@ -29,13 +29,13 @@ int access_print_link(access_t *self, err_t *err);
 /* Judges a request by its headers. False means that it has been answered: it was refused, or it
  * redeemed a code (POST /api/pair, which has no body). `is_public` is for a GET or HEAD of one of
  * the page's own files, which needs no token. With `read_only`, only those methods are let in. */
-bool access_admit(access_t *self, visit_t *visit, bool is_public);
+bool access_admit(access_t *self, httpd_request_t *request, bool is_public);
 
-/* Whether a visit that was let in comes from a browser that can change nothing. */
-bool access_is_read_only(const access_t *self, const visit_t *visit);
+/* Whether a request that was let in comes from a browser that can change nothing. */
+bool access_is_read_only(const access_t *self, const httpd_request_t *request);
 
-/* Call it when a visit ends, however it does. Until then, revoking its device aborts it. */
-void access_forget(access_t *self, visit_t *visit);
+/* Call it when a request ends, however it does. Until then, revoking its device aborts it. */
+void access_forget(access_t *self, httpd_request_t *request);
 
 /* `troupe web pair`, for the server at this port, or with none above 0 the one that started last.
  */

@@ -104,7 +104,7 @@ int listener_from_options(arena_t *arena, const access_options_t *options, liste
     return 0;
 }
 
-static const char *cure_of(int number)
+static const char *advice_for(int number)
 {
     if (number == EADDRINUSE)
         return "; if `troupe web` runs there, `troupe web pair` prints a link to it, and otherwise "
@@ -132,7 +132,7 @@ int listener_open(arena_t *arena, listener_t *self, err_t *err)
     return err_set(
         err, "cannot listen at %s: %s%s",
         destination_text(arena, &(destination_t){.host = self->address, .port = self->port}),
-        strerror(number), cure_of(number));
+        strerror(number), advice_for(number));
 }
 
 /* Host and Origin. A browser spells each host in one way, so no other spelling is taken. */

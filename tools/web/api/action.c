@@ -10,8 +10,8 @@ static size_t action_count;
 
 static void destroy(action_t *self)
 {
-    if (self->visit)
-        self->visit->on_end = NULL;
+    if (self->request)
+        self->request->on_end = NULL;
     operation_stop(&self->operation);
     TAILQ_REMOVE(&actions, self, link);
     action_count--;
@@ -32,8 +32,8 @@ void action_reply(action_t *self, const char *members, ...)
     json_put_str(&json, text_repaired(self->arena, buf_text(&self->output), self->output.size));
     json_put_key(&json, "notes");
     record_put_json(&json, &kind_str_list, &self->notes);
-    if (self->visit)
-        visit_reply_json(self->visit, "{%j}", buf_text(&json));
+    if (self->request)
+        httpd_reply_json(self->request, "{%j}", buf_text(&json));
     buf_free(&json);
     destroy(self);
 }
@@ -44,8 +44,8 @@ void action_fail(action_t *self, status_t status, const char *format, ...)
     va_start(args, format);
     const char *text = arena_vprintf(self->arena, format, args);
     va_end(args);
-    if (self->visit)
-        visit_fail(self->visit, status, "%s", text);
+    if (self->request)
+        httpd_fail(self->request, status, "%s", text);
     destroy(self);
 }
 
@@ -108,33 +108,33 @@ static void on_operation_end(void *context, const msg_t *reply, const err_t *err
         action_reply(self, "");
 }
 
-static void on_visit_end(visit_t *visit)
+static void on_request_end(httpd_request_t *request)
 {
-    action_t *self = visit->own;
-    self->visit = NULL;
+    action_t *self = request->own;
+    self->request = NULL;
     if (self->only_reads && !offload_is_running(&self->work.offload))
         destroy(self);
 }
 
-action_t *action_new(const ask_t *ask)
+action_t *action_new(const route_args_t *args)
 {
     /* Only a change is worth starting a host that `troupe down` has stopped. */
     static const operation_ops_t reading = {on_report, on_operation_end, .forgives_config = true};
     static const operation_ops_t changing = {on_report, on_operation_end, .wakes_host = true};
     arena_t *arena = arena_new();
     action_t *self = arena_alloc(arena, sizeof *self);
-    bool only_reads = text_equal(ask->visit->method, "GET");
+    bool only_reads = text_equal(args->request->method, "GET");
     *self = (action_t){
-        .web = ask->web,
+        .web = args->web,
         .arena = arena,
-        .id = ask->id ? text_repaired(arena, ask->id, strlen(ask->id)) : NULL,
-        .body = json_object_get(ask->body),
-        .visit = ask->visit,
+        .id = args->id ? text_repaired(arena, args->id, strlen(args->id)) : NULL,
+        .body = json_object_get(args->body),
+        .request = args->request,
         .only_reads = only_reads,
-        .operation = {ask->web->client, only_reads ? &reading : &changing, .context = self},
+        .operation = {args->web->client, only_reads ? &reading : &changing, .context = self},
     };
-    self->visit->own = self;
-    self->visit->on_end = on_visit_end;
+    self->request->own = self;
+    self->request->on_end = on_request_end;
     TAILQ_INSERT_TAIL(&actions, self, link);
     action_count++;
     return self;
@@ -153,11 +153,10 @@ static bool begin_step(action_t *self, action_step_fn *then)
     return true;
 }
 
-void action_send(action_t *self, const msg_t *request, const secrets_t *secrets,
-                 action_step_fn *then)
+void action_send(action_t *self, const msg_t *msg, const secrets_t *secrets, action_step_fn *then)
 {
     if (begin_step(self, then))
-        operation_send(&self->operation, request, secrets);
+        operation_send(&self->operation, msg, secrets);
 }
 
 void action_diff(action_t *self, const char *session, int64_t turn, bool stat, bool all,

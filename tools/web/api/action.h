@@ -1,8 +1,8 @@
 /* A route's work with the host, as a chain of steps. Each step starts an operation (operation.h),
  * moves to a thread, or replies. A failure is answered with its cause, and ends the chain.
  *
- * An action outlives its visit, so that a change is never left half made when a browser goes away.
- * Only a GET's is given up then. */
+ * An action outlives its request, so that a change is never left half made when a browser goes
+ * away. Only a GET's is given up then. */
 #pragma once
 
 #include "tools/client/offload.h"
@@ -20,7 +20,7 @@ typedef int action_work_fn(action_t *self, err_t *err);
 struct action {
     web_t *web;
     arena_t *arena; /* which lasts as long as the action */
-    const char *id; /* these two as in ask_t */
+    const char *id; /* these two as in route_args_t */
     json_object *body;
     const session_t *session; /* after action_find */
     buf_t output;             /* what its operations have reported */
@@ -30,7 +30,7 @@ struct action {
     /* Optional. True if it has answered a refusal itself, and so freed the action. */
     bool (*on_refused)(action_t *self, const refused_msg_t *refusal);
 
-    visit_t *visit; /* NULL once the browser is gone */
+    httpd_request_t *request; /* NULL once the browser is gone */
     bool only_reads;
     client_op_t operation;
     action_step_fn *then;
@@ -44,14 +44,13 @@ struct action {
     TAILQ_ENTRY(action) link;
 };
 
-/* Takes the visit over, with its `own` and `on_end`. The caller must go on with one of the calls
+/* Takes the request over, with its `own` and `on_end`. The caller must go on with one of the calls
  * below, each of which may free the action before it returns. */
-NEVER_NULL action_t *action_new(const ask_t *ask);
+NEVER_NULL action_t *action_new(const route_args_t *args);
 
 /* As operation_send and operation_diff. With no `then`, success is answered with
  * {"output", "notes"}, which are what was reported. */
-void action_send(action_t *self, const msg_t *request, const secrets_t *secrets,
-                 action_step_fn *then);
+void action_send(action_t *self, const msg_t *msg, const secrets_t *secrets, action_step_fn *then);
 void action_diff(action_t *self, const char *session, int64_t turn, bool stat, bool all,
                  action_step_fn *then);
 
@@ -79,6 +78,6 @@ const char *action_text(action_t *self, const char *key);
 /* A member of the body that names a value of an enum. It leaves 0 if the member is blank. */
 int action_choice(action_t *self, const char *key, const kind_t *kind, unsigned *value, err_t *err);
 
-/* Gives up all that wait for the host. Call it once the visits have ended, and before the client is
- * closed. False if a thread goes on, as one may that waits for a person's password. */
+/* Gives up all that wait for the host. Call it once the requests have ended, and before the client
+ * is closed. False if a thread goes on, as one may that waits for a person's password. */
 bool action_stop_all(void);

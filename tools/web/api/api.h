@@ -11,16 +11,16 @@ typedef struct {
     const char *folder; /* in which `troupe web` was started */
 } web_t;
 
-/* A request that has been let in. It is in the visit's arena. */
+/* A request that has been let in. It is in the request's arena. */
 typedef struct {
     web_t *web;
-    visit_t *visit;
+    httpd_request_t *request;
     arena_t *arena;
     const char *id;    /* the part of the path that the route's star stands for */
     json_object *body; /* a POST's object */
     bool read_only;    /* this browser can change nothing */
-} ask_t;
+} route_args_t;
 
-#define ROUTE(method, path, name) void route_##name(ask_t *ask);
+#define ROUTE(method, path, name) void route_##name(route_args_t *args);
 #include "tools/web/api/routes.def"
 #undef ROUTE

@@ -84,10 +84,10 @@ static void on_found(action_t *self, const msg_t *reply)
     action_diff(self, self->session->id, 0, false, false, on_diff);
 }
 
-void route_changes(ask_t *ask)
+void route_changes(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     changes_t *changes = self->own = arena_alloc(self->arena, sizeof *changes);
-    changes->wanted = arena_strdup(self->arena, visit_query(ask->visit, "file"));
+    changes->wanted = arena_strdup(self->arena, httpd_query(args->request, "file"));
     action_find(self, self->id, on_found);
 }

@@ -54,9 +54,9 @@ static int find_choices(action_t *self, err_t *err)
     return 0;
 }
 
-void route_choices(ask_t *ask)
+void route_choices(route_args_t *args)
 {
-    action_offload(action_new(ask), find_choices, reply_with_own);
+    action_offload(action_new(args), find_choices, reply_with_own);
 }
 
 /* A mistake in the config is reported by the next prompt. */
@@ -89,9 +89,9 @@ static int find_session_choices(action_t *self, err_t *err)
     return 0;
 }
 
-void route_session_choices(ask_t *ask)
+void route_session_choices(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     action_prepare(self, self->id, find_session_choices, reply_with_own);
 }
 
@@ -128,15 +128,15 @@ static int look_at_folder(action_t *self, err_t *err)
     return 0;
 }
 
-void route_folder(ask_t *ask)
+void route_folder(route_args_t *args)
 {
-    if (ask->read_only) { /* whoever may only watch sessions has no business on the disk */
-        visit_fail(ask->visit, STATUS_FORBIDDEN,
+    if (args->read_only) { /* whoever may only watch sessions has no business on the disk */
+        httpd_fail(args->request, STATUS_FORBIDDEN,
                    "this page only shows sessions; start `troupe web` without --read-only");
         return;
     }
-    const char *typed = visit_query(ask->visit, "path");
-    action_t *self = action_new(ask);
+    const char *typed = httpd_query(args->request, "path");
+    action_t *self = action_new(args);
     self->own = text_repaired(self->arena, typed ? typed : "", typed ? strlen(typed) : 0);
     action_offload(self, look_at_folder, reply_with_own);
 }

@@ -10,9 +10,9 @@
 enum { LISTED_TURN_COUNT = 100 };
 
 /* It goes out with no look at the session first, so that it holds even if the host is down. */
-void route_stop(ask_t *ask)
+void route_stop(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     stop_msg_t stop = {self->id, json_int(self->body, "first", 0), json_int(self->body, "last", 0),
                        false};
     if (stop.first < 1 || stop.last < stop.first)
@@ -21,21 +21,21 @@ void route_stop(ask_t *ask)
         action_send(self, &(msg_t){MSG_STOP, .stop = stop}, NULL, NULL);
 }
 
-void route_pause(ask_t *ask)
+void route_pause(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     action_send(self, &(msg_t){MSG_PAUSE, .pause.session = self->id}, NULL, NULL);
 }
 
-void route_unpause(ask_t *ask)
+void route_unpause(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     action_send(self, &(msg_t){MSG_UNPAUSE, .unpause.session = self->id}, NULL, NULL);
 }
 
-void route_kill(ask_t *ask)
+void route_kill(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     const char *task = action_text(self, "task");
     if (task)
         action_send(self, &(msg_t){MSG_KILL_TASK, .kill_task = {self->id, task}}, NULL, NULL);
@@ -43,9 +43,9 @@ void route_kill(ask_t *ask)
         action_fail(self, STATUS_BAD_REQUEST, "no task is named; reload the page");
 }
 
-void route_rename(ask_t *ask)
+void route_rename(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     const char *name = action_text(self, "name");
     if (name)
         action_send(self, &(msg_t){MSG_RENAME, .rename = {self->id, name}}, NULL, NULL);
@@ -53,16 +53,16 @@ void route_rename(ask_t *ask)
         action_fail(self, STATUS_BAD_REQUEST, "the name is empty; write one");
 }
 
-void route_delete(ask_t *ask)
+void route_delete(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     delete_session_msg_t deletion = {.session = self->id, .force = json_flag(self->body, "force")};
     action_send(self, &(msg_t){MSG_DELETE_SESSION, .delete_session = deletion}, NULL, NULL);
 }
 
-void route_rewind(ask_t *ask)
+void route_rewind(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     json_object *body = self->body;
     rewind_msg_t rewind = {.key = action_text(self, "key"),
                            .session = self->id,
@@ -106,9 +106,9 @@ static void send_fork(action_t *self, const msg_t *reply)
     action_send(self, &(msg_t){MSG_FORK, .fork = *(fork_msg_t *)self->own}, NULL, on_copied);
 }
 
-void route_fork(ask_t *ask)
+void route_fork(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     action_prepare(self, self->id, draft_copy, send_fork);
 }
 
@@ -143,9 +143,9 @@ static void send_update(action_t *self, const msg_t *reply)
     action_send(self, &(msg_t){MSG_UPDATE, .update = update}, NULL, NULL);
 }
 
-void route_update(ask_t *ask)
+void route_update(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     action_prepare(self, self->id, check_update, send_update);
 }
 
@@ -164,8 +164,8 @@ static void list_turns(action_t *self, const msg_t *reply)
     action_send(self, &(msg_t){MSG_LIST_TURNS, .list_turns = query}, NULL, tell_turns);
 }
 
-void route_turns(ask_t *ask)
+void route_turns(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     action_find(self, self->id, list_turns);
 }

@@ -10,38 +10,38 @@ typedef struct {
 } stream_t;
 
 /* The inbox goes first, so that a long transcript does not hold up what needs the user. */
-static void on_drained(visit_t *visit)
+static void on_drained(httpd_request_t *request)
 {
-    stream_t *self = visit->own;
+    stream_t *self = request->own;
     inbox_resume(self->inbox);
     if (self->feed)
         feed_resume(self->feed);
 }
 
-static void on_end(visit_t *visit)
+static void on_end(httpd_request_t *request)
 {
-    stream_t *self = visit->own;
+    stream_t *self = request->own;
     feed_close(&self->feed);
     inbox_close(&self->inbox);
 }
 
-void route_events(ask_t *ask)
+void route_events(route_args_t *args)
 {
-    visit_t *visit = ask->visit;
-    web_t *web = ask->web;
+    httpd_request_t *request = args->request;
+    web_t *web = args->web;
     int64_t after;
-    if (!ask_cursor(ask, "after", &after))
+    if (!query_cursor(args, "after", &after))
         return;
-    stream_t *self = visit->own = arena_alloc(ask->arena, sizeof *self);
-    visit->on_drained = on_drained;
-    visit->on_end = on_end;
-    visit_stream(visit);
+    stream_t *self = request->own = arena_alloc(args->arena, sizeof *self);
+    request->on_drained = on_drained;
+    request->on_end = on_end;
+    httpd_stream(request);
 
     buf_t hello = {0};
-    json_format(&hello, "{'read_only':%b,'folder':%s}", ask->read_only, web->folder);
-    visit_send(visit, "hello", 0, buf_finish(&hello, ask->arena));
-    self->inbox = inbox_open(web->client, visit);
-    const char *session = ask_text(ask, "session");
+    json_format(&hello, "{'read_only':%b,'folder':%s}", args->read_only, web->folder);
+    httpd_send(request, "hello", 0, buf_finish(&hello, args->arena));
+    self->inbox = inbox_open(web->client, request);
+    const char *session = query_text(args, "session");
     if (session)
-        self->feed = feed_open(web->client, visit, session, after, row_put);
+        self->feed = feed_open(web->client, request, session, after, row_put);
 }

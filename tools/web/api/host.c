@@ -3,44 +3,44 @@
 #include "tools/client/host/status.h"
 #include "tools/web/api/api.h"
 
-static void reply(ask_t *ask, const host_status_t *status, bool is_running)
+static void reply(route_args_t *args, const host_status_t *status, bool is_running)
 {
     buf_t json = {0};
     json_format(&json, "{'version':%s,'home':%s,'running':%b", TROUPE_VERSION,
-                client_home(ask->web->client)->folder, is_running);
+                client_home(args->web->client)->folder, is_running);
     host_status_put_json(status, &json);
-    visit_reply_json(ask->visit, "%j}", buf_finish(&json, ask->arena));
+    httpd_reply_json(args->request, "%j}", buf_finish(&json, args->arena));
 }
 
 /* A silent broker is what the screen is there to show, and so is no failure. */
 static void on_status(void *context, const err_t *err)
 {
-    ask_t *ask = context;
-    host_status_t *status = ask->visit->own;
+    route_args_t *args = context;
+    host_status_t *status = args->request->own;
     if (err)
-        *LIST_PUSH(ask->arena, &status->troubles) =
-            (health_t){.name = NAME_BROKER, .trouble = arena_strdup(ask->arena, err->text)};
-    reply(ask, status, true);
+        *LIST_PUSH(args->arena, &status->troubles) =
+            (health_t){.name = NAME_BROKER, .trouble = arena_strdup(args->arena, err->text)};
+    reply(args, status, true);
 }
 
-static void on_visit_end(visit_t *visit)
+static void on_request_end(httpd_request_t *request)
 {
-    host_status_stop(visit->own);
+    host_status_stop(request->own);
 }
 
-void route_host(ask_t *ask)
+void route_host(route_args_t *args)
 {
-    client_t *client = ask->web->client;
-    host_status_t *status = ask->visit->own = arena_alloc(ask->arena, sizeof *status);
-    ask->visit->on_end = on_visit_end;
-    if (host_is_running(ask->arena, client_home(client)))
-        host_status_start(status, client, ask->arena, on_status, ask);
+    client_t *client = args->web->client;
+    host_status_t *status = args->request->own = arena_alloc(args->arena, sizeof *status);
+    args->request->on_end = on_request_end;
+    if (host_is_running(args->arena, client_home(client)))
+        host_status_start(status, client, args->arena, on_status, args);
     else
-        reply(ask, status, false);
+        reply(args, status, false);
 }
 
 /* Every change starts the host before it reaches its route. */
-void route_host_up(ask_t *ask)
+void route_host_up(route_args_t *args)
 {
-    visit_reply_json(ask->visit, "{}");
+    httpd_reply_json(args->request, "{}");
 }

@@ -25,7 +25,7 @@ typedef enum {
 
 struct inbox {
     client_t *client;
-    visit_t *visit;
+    httpd_request_t *request;
     phase_t phase;
     bool is_up; /* as the page was last told */
 
@@ -45,7 +45,7 @@ struct inbox {
 static void tell_host(inbox_t *self, bool is_up)
 {
     if (is_up != self->is_up)
-        visit_send(self->visit, "host", 0, is_up ? "{\"up\":true}" : "{\"up\":false}");
+        httpd_send(self->request, "host", 0, is_up ? "{\"up\":true}" : "{\"up\":false}");
     self->is_up = is_up;
 }
 
@@ -73,7 +73,7 @@ static void send_rows(inbox_t *self)
     if (self->phase == INBOX_LISTING)
         json_format(&data, ",'whole':true,'next':{%j}", buf_text(&self->next));
     buf_putc(&data, '}');
-    visit_send(self->visit, "rows", 0, data.data);
+    httpd_send(self->request, "rows", 0, data.data);
     buf_free(&data);
     drop_unsent(self);
 }
@@ -93,7 +93,7 @@ static void add_rows(inbox_t *self, const session_list_t *sessions)
 static void send_changes(void *context)
 {
     inbox_t *self = context;
-    if ((self->rows.size || self->deleted.size) && !visit_is_backed_up(self->visit))
+    if ((self->rows.size || self->deleted.size) && !httpd_is_backed_up(self->request))
         send_rows(self);
 }
 
@@ -101,7 +101,7 @@ static void send_changes(void *context)
 static void send_soon(inbox_t *self)
 {
     bool is_much = self->rows.size + self->deleted.size > UNSENT_SIZE_MAX;
-    if ((is_much && visit_is_backed_up(self->visit)) ||
+    if ((is_much && httpd_is_backed_up(self->request)) ||
         listing_backlog(&self->changes) > BACKLOG_COUNT_MAX)
         stop(self);
     else if (!alarm_is_set(&self->sending))
@@ -174,7 +174,7 @@ void inbox_resume(inbox_t *self)
     if (self->phase == INBOX_LIVE) {
         send_changes(self);
     } else if (self->phase == INBOX_STALE && client_has_host(self->client) &&
-               !visit_is_backed_up(self->visit)) {
+               !httpd_is_backed_up(self->request)) {
         self->phase = INBOX_LISTING;
         list_group(self, GROUP_NEEDS);
     }
@@ -190,10 +190,10 @@ static void look_at_host(void *context)
     peer_after(client_peer(self->client), &self->looking, LOOK_EVERY_MS, look_at_host, self);
 }
 
-inbox_t *inbox_open(client_t *client, visit_t *visit)
+inbox_t *inbox_open(client_t *client, httpd_request_t *request)
 {
     inbox_t *self = mem_alloc(sizeof *self);
-    *self = (inbox_t){client, visit, .is_up = true};
+    *self = (inbox_t){client, request, .is_up = true};
     look_at_host(self);
     return self;
 }

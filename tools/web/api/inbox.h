@@ -8,9 +8,9 @@
 
 typedef struct inbox inbox_t;
 
-/* `visit` is a stream already. The inbox takes none of its callbacks. */
-NEVER_NULL inbox_t *inbox_open(client_t *client, visit_t *visit);
+/* `request` is a stream already. The inbox takes none of its callbacks. */
+NEVER_NULL inbox_t *inbox_open(client_t *client, httpd_request_t *request);
 
-/* For the visit's `on_drained` and `on_end`. */
+/* For the request's `on_drained` and `on_end`. */
 void inbox_resume(inbox_t *self);
 void inbox_close(inbox_t **self_p);

@@ -7,11 +7,11 @@
 #include "tools/web/api/query.h"
 #include "tools/web/api/row.h"
 
-enum { ROW_COUNT = 50, HIT_COUNT = 20, MOMENT_MS = 150 };
+enum { ROW_COUNT = 50, HIT_COUNT = 20, REPLY_WITHIN_MS = 150 };
 
-/* It is in the visit's arena. */
+/* It is in the request's arena. */
 typedef struct {
-    ask_t *ask;
+    route_args_t *args;
     msg_t query;
     exchange_t exchange;
     int64_t deadline_ms;
@@ -19,30 +19,30 @@ typedef struct {
     buf_t items;         /* the inside of a JSON array */
 } reply_t;
 
-static void on_end(visit_t *visit)
+static void on_end(httpd_request_t *request)
 {
-    reply_t *self = visit->own;
+    reply_t *self = request->own;
     exchange_cancel(&self->exchange);
     buf_free(&self->items);
 }
 
-static reply_t *begin(ask_t *ask, msg_t query)
+static reply_t *begin(route_args_t *args, msg_t query)
 {
-    reply_t *self = ask->visit->own = arena_alloc(ask->arena, sizeof *self);
-    *self = (reply_t){ask, query, .deadline_ms = clock_steady_ms() + MOMENT_MS};
-    ask->visit->on_end = on_end;
+    reply_t *self = args->request->own = arena_alloc(args->arena, sizeof *self);
+    *self = (reply_t){args, query, .deadline_ms = clock_steady_ms() + REPLY_WITHIN_MS};
+    args->request->on_end = on_end;
     return self;
 }
 
 static void ask_host(reply_t *self, msg_t msg, exchange_fn *then)
 {
-    client_send(self->ask->web->client, &self->exchange, &(query_t){.msg = msg}, then, self);
+    client_send(self->args->web->client, &self->exchange, &(query_t){.msg = msg}, then, self);
 }
 
 /* Starts a session's item, unless it has one. */
 static bool begin_item(reply_t *self, const char *session)
 {
-    arena_t *arena = self->ask->arena;
+    arena_t *arena = self->args->arena;
     if (str_list_has(&self->sessions, session))
         return false;
     *LIST_PUSH(arena, &self->sessions) = arena_strdup(arena, session);
@@ -50,19 +50,19 @@ static bool begin_item(reply_t *self, const char *session)
     return true;
 }
 
-static void go_on_or_answer(reply_t *self, int64_t next, size_t enough, exchange_fn *then)
+static void continue_or_reply(reply_t *self, int64_t next, size_t enough, exchange_fn *then)
 {
     if (next && self->sessions.count < enough && clock_steady_ms() < self->deadline_ms)
         ask_host(self, self->query, then);
     else
-        visit_reply_json(self->ask->visit, "{'items':[%j],'next':%i}", buf_text(&self->items),
+        httpd_reply_json(self->args->request, "{'items':[%j],'next':%i}", buf_text(&self->items),
                          next);
 }
 
 static bool has_failed(reply_t *self, const envelope_t *in, const err_t *err)
 {
     if (err)
-        visit_fail(self->ask->visit, in ? STATUS_CONFLICT : STATUS_UNAVAILABLE, "%s", err->text);
+        httpd_fail(self->args->request, in ? STATUS_CONFLICT : STATUS_UNAVAILABLE, "%s", err->text);
     return err;
 }
 
@@ -76,21 +76,21 @@ static void on_sessions(void *context, const envelope_t *in, const err_t *err)
     const sessions_msg_t *page = &in->msg.sessions;
     LIST_EACH (session, &page->sessions)
         if (begin_item(self, session->id))
-            row_put(&self->items, self->ask->arena, session);
+            row_put(&self->items, self->args->arena, session);
     self->query.list_sessions.before = page->next;
-    go_on_or_answer(self, page->next, ROW_COUNT, on_sessions);
+    continue_or_reply(self, page->next, ROW_COUNT, on_sessions);
 }
 
-void route_sessions(ask_t *ask)
+void route_sessions(route_args_t *args)
 {
-    const char *name = ask_text(ask, "group");
+    const char *name = query_text(args, "group");
     list_sessions_msg_t query = {.group = enum_value(&kind_session_group, name),
                                  .limit = ROW_COUNT};
     if (name && !query.group) {
-        visit_fail(ask->visit, STATUS_BAD_REQUEST,
+        httpd_fail(args->request, STATUS_BAD_REQUEST,
                    "`group` must be needs, review, failed, running or idle");
-    } else if (ask_cursor(ask, "before", &query.before)) {
-        reply_t *self = begin(ask, (msg_t){MSG_LIST_SESSIONS, .list_sessions = query});
+    } else if (query_cursor(args, "before", &query.before)) {
+        reply_t *self = begin(args, (msg_t){MSG_LIST_SESSIONS, .list_sessions = query});
         ask_host(self, self->query, on_sessions);
     }
 }
@@ -114,7 +114,7 @@ static void on_hits(void *context, const envelope_t *in, const err_t *err)
     LIST_EACH (hit, &page->hits)
         add_hit(self, hit);
     self->query.search.before = page->next;
-    go_on_or_answer(self, page->next, HIT_COUNT, on_hits);
+    continue_or_reply(self, page->next, HIT_COUNT, on_hits);
 }
 
 /* The host's search does not cover names and ids. A short word that starts an id is chance. */
@@ -133,18 +133,18 @@ static void on_named(void *context, const envelope_t *in, const err_t *err)
     ask_host(self, self->query, on_hits);
 }
 
-void route_search(ask_t *ask)
+void route_search(route_args_t *args)
 {
     search_msg_t query = {0};
-    const char *typed = ask_text(ask, "q");
+    const char *typed = query_text(args, "q");
     if (!typed) {
-        visit_fail(ask->visit, STATUS_BAD_REQUEST, "give the words to look for as `q`");
+        httpd_fail(args->request, STATUS_BAD_REQUEST, "give the words to look for as `q`");
         return;
     }
-    if (!ask_cursor(ask, "before", &query.before))
+    if (!query_cursor(args, "before", &query.before))
         return;
-    *LIST_PUSH(ask->arena, &query.words) = typed;
-    reply_t *self = begin(ask, (msg_t){MSG_SEARCH, .search = query});
+    *LIST_PUSH(args->arena, &query.words) = typed;
+    reply_t *self = begin(args, (msg_t){MSG_SEARCH, .search = query});
     if (query.before)
         ask_host(self, self->query, on_hits);
     else

@@ -79,7 +79,7 @@ static int read_prompt(action_t *self, draft_t *draft, err_t *err)
 }
 
 /* A misspelt command is not for the model. A hosted agent has commands of its own. */
-static bool calls_nothing(const draft_t *expanded, const session_t *session)
+static bool is_unknown_command(const draft_t *expanded, const session_t *session)
 {
     const prompt_msg_t *prompt = &expanded->prompt;
     const char *agent = session ? session->agent : prompt->setup.agent;
@@ -108,7 +108,7 @@ static int draft_prompt(action_t *self, err_t *err)
         return -1;
     if (slash_commands_expand(draft, arena, &config, session, err) != 0)
         return -1;
-    if (is_talk && calls_nothing(draft, session))
+    if (is_talk && is_unknown_command(draft, session))
         return err_set(err,
                        "%.*s is no command; type / for a list, or put a space before it to send it "
                        "as text",
@@ -163,9 +163,9 @@ static void check_worktree(action_t *self, const msg_t *reply)
         send_prompt(self, reply);
 }
 
-void route_prompt(ask_t *ask)
+void route_prompt(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     draft_t *draft = self->own = arena_alloc(self->arena, sizeof *draft);
     const char *session = action_text(self, "session");
     err_t err;
@@ -235,9 +235,9 @@ static void send_answer(action_t *self, const msg_t *reply)
     action_send(self, &(msg_t){MSG_ANSWER, .answer = own->answer}, &own->secrets, on_answered);
 }
 
-void route_answer(ask_t *ask)
+void route_answer(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     answering_t *own = self->own = arena_alloc(self->arena, sizeof *own);
     own->answer = (answer_msg_t){.request = action_text(self, "request"),
                                  .answer = action_text(self, "answer"),

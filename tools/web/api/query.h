@@ -4,7 +4,7 @@
 #include "tools/web/api/api.h"
 
 /* As valid UTF-8; NULL if it is missing or blank. */
-const char *ask_text(const ask_t *ask, const char *name);
+const char *query_text(const route_args_t *args, const char *name);
 
 /* A seq, which is 0 if it is missing. If it is no such number, answers 400 and gives false. */
-bool ask_cursor(const ask_t *ask, const char *name, int64_t *cursor);
+bool query_cursor(const route_args_t *args, const char *name, int64_t *cursor);

@@ -135,12 +135,12 @@ static void read_results(action_t *self, const msg_t *reply)
         reply_with_standing(self, NULL);
 }
 
-void route_review(ask_t *ask)
+void route_review(route_args_t *args)
 {
     int64_t after;
-    if (!ask_cursor(ask, "after", &after))
+    if (!query_cursor(args, "after", &after))
         return;
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     standing_t *standing = self->own = arena_alloc(self->arena, sizeof *standing);
     arena_adopt(self->arena, standing, standing_free);
     standing->after = after;
@@ -205,9 +205,9 @@ static void begin_merge(action_t *self, const msg_t *reply)
         send_merge(self, reply);
 }
 
-void route_merge(ask_t *ask)
+void route_merge(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     merging_t *own = self->own = arena_alloc(self->arena, sizeof *own);
     own->merge = (merge_msg_t){.key = action_text(self, "key"),
                                .terms = {.message = action_text(self, "message"),
@@ -235,9 +235,9 @@ static void stop_merge(action_t *self, const msg_t *reply)
         action_reply(self, "");
 }
 
-void route_stop_merge(ask_t *ask)
+void route_stop_merge(route_args_t *args)
 {
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     action_find(self, self->id, stop_merge);
 }
 
@@ -294,10 +294,10 @@ static void on_listed(void *context, const err_t *err)
     action_reply(self, "'entries':%j", action_json(self, &kind_str_list, &sessions));
 }
 
-void route_try(ask_t *ask)
+void route_try(route_args_t *args)
 {
     static const listing_ops_t ops = {on_sessions, .on_listed = on_listed};
-    action_t *self = action_new(ask);
+    action_t *self = action_new(args);
     race_t *race = self->own = arena_alloc(self->arena, sizeof *race);
     arena_adopt(self->arena, &race->listing, stop_listing);
     listing_start(&race->listing, self->web->client, (list_sessions_msg_t){0}, &ops, self);

@@ -1,5 +1,5 @@
 /* The parts of a transcript that its stream leaves out: earlier blocks, the whole of a call,
- * images, and what a task has printed. All are GETs, whose actions end with their visits. */
+ * images, and what a task has printed. All are GETs, whose actions end with their requests. */
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "tools/web/api/action.h"
@@ -34,9 +34,9 @@ static void reading_free(void *object)
     buf_free(&self->texts);
 }
 
-static action_t *reading_new(const ask_t *ask, int64_t after, int64_t through)
+static action_t *reading_new(const route_args_t *args, int64_t after, int64_t through)
 {
-    action_t *action = action_new(ask);
+    action_t *action = action_new(args);
     reading_t *self = action->own = arena_alloc(action->arena, sizeof *self);
     *self = (reading_t){
         {action->id, after, .through = through}, .arena = action->arena, .after = after};
@@ -58,12 +58,12 @@ static void read_on(action_t *action, const msg_t *reply)
         action_send(action, &(msg_t){MSG_FOLLOW, .follow = self->query}, NULL, read_on);
 }
 
-static bool need_seq(const ask_t *ask, const char *name, int64_t *seq)
+static bool need_seq(const route_args_t *args, const char *name, int64_t *seq)
 {
-    if (!ask_cursor(ask, name, seq))
+    if (!query_cursor(args, name, seq))
         return false;
     if (!*seq)
-        visit_fail(ask->visit, STATUS_BAD_REQUEST, "`%s` is missing; reload the page", name);
+        httpd_fail(args->request, STATUS_BAD_REQUEST, "`%s` is missing; reload the page", name);
     return *seq;
 }
 
@@ -94,12 +94,12 @@ static void on_tail(action_t *action, const msg_t *reply)
     read_on(action, NULL);
 }
 
-void route_blocks(ask_t *ask)
+void route_blocks(route_args_t *args)
 {
     int64_t before;
-    if (need_seq(ask, "before", &before))
-        action_send(reading_new(ask, 0, before),
-                    &(msg_t){MSG_FIND_TAIL, .find_tail = {ask->id, before}}, NULL, on_tail);
+    if (need_seq(args, "before", &before))
+        action_send(reading_new(args, 0, before),
+                    &(msg_t){MSG_FIND_TAIL, .find_tail = {args->id, before}}, NULL, on_tail);
 }
 
 /* The whole of a call. */
@@ -126,17 +126,17 @@ static void reply_with_call(action_t *action, const msg_t *reply)
     (void)reply;
     reading_t *self = action->own;
     if (self->call)
-        visit_reply_json(action->visit, "{%j}", buf_text(&self->texts));
+        httpd_reply_json(action->request, "{%j}", buf_text(&self->texts));
     else
         action_fail(action, STATUS_NOT_FOUND, "the session has no such call; reload the page");
 }
 
-void route_call(ask_t *ask)
+void route_call(route_args_t *args)
 {
     int64_t seq, through;
-    if (!need_seq(ask, "seq", &seq) || !need_seq(ask, "through", &through))
+    if (!need_seq(args, "seq", &seq) || !need_seq(args, "through", &through))
         return;
-    action_t *action = reading_new(ask, seq - 1, through);
+    action_t *action = reading_new(args, seq - 1, through);
     reading_t *self = action->own;
     timeline_init(&self->timeline, NULL, on_item, self);
     self->on_event = add_to_timeline;
@@ -174,19 +174,19 @@ static void reply_with_image(action_t *action, const msg_t *reply)
     if (image && image->data)
         content = hash_unbase64(action->arena, (bytes_t){image->data, strlen(image->data)});
     if (content.data)
-        visit_reply(action->visit, STATUS_OK, safe_type(image->type), content);
+        httpd_reply(action->request, STATUS_OK, safe_type(image->type), content);
     else
         action_fail(action, STATUS_NOT_FOUND, "the session has no such image; reload the page");
 }
 
-void route_image(ask_t *ask)
+void route_image(route_args_t *args)
 {
     int64_t seq, index;
-    if (!need_seq(ask, "seq", &seq) || !ask_cursor(ask, "index", &index))
+    if (!need_seq(args, "seq", &seq) || !query_cursor(args, "index", &index))
         return;
-    action_t *action = action_new(ask);
+    action_t *action = action_new(args);
     action->own = memcpy(arena_alloc(action->arena, sizeof index), &index, sizeof index);
-    action_send(action, &(msg_t){MSG_FOLLOW, .follow = {ask->id, seq - 1, .through = seq}}, NULL,
+    action_send(action, &(msg_t){MSG_FOLLOW, .follow = {args->id, seq - 1, .through = seq}}, NULL,
                 reply_with_image);
 }
 
@@ -195,7 +195,7 @@ void route_image(ask_t *ask)
 static void reply_with_output(action_t *action, const msg_t *reply)
 {
     (void)reply;
-    visit_reply_json(action->visit, "{'output':%s}",
+    httpd_reply_json(action->request, "{'output':%s}",
                      call_plain_output(action->arena, buf_text(&action->output)));
 }
 
@@ -214,14 +214,15 @@ static void read_output(action_t *action, const msg_t *reply)
     action_send(action, &(msg_t){MSG_READ_OUTPUT, .read_output = query}, NULL, reply_with_output);
 }
 
-void route_output(ask_t *ask)
+void route_output(route_args_t *args)
 {
-    const char *task = ask_text(ask, "task");
+    const char *task = query_text(args, "task");
     if (!task || strchr(task, '/')) {
-        visit_fail(ask->visit, STATUS_BAD_REQUEST, "`task` must be a task's id; reload the page");
+        httpd_fail(args->request, STATUS_BAD_REQUEST,
+                   "`task` must be a task's id; reload the page");
         return;
     }
-    action_t *action = action_new(ask);
+    action_t *action = action_new(args);
     action->own = arena_strdup(action->arena, task);
-    action_find(action, ask->id, read_output);
+    action_find(action, args->id, read_output);
 }

@@ -44,12 +44,12 @@ int assets_read(arena_t *arena, const char *folder, asset_list_t *assets, err_t 
     return add(arena, assets, folder, "index.html", "/", err);
 }
 
-const asset_t *assets_find(const asset_list_t *self, const visit_t *visit)
+const asset_t *assets_find(const asset_list_t *self, const httpd_request_t *request)
 {
-    if (!text_equal(visit->method, "GET") && !text_equal(visit->method, "HEAD"))
+    if (!text_equal(request->method, "GET") && !text_equal(request->method, "HEAD"))
         return NULL;
     LIST_EACH (file, self)
-        if (text_equal(file->path, visit->path))
+        if (text_equal(file->path, request->path))
             return file;
     return NULL;
 }

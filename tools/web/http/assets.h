@@ -17,4 +17,4 @@ typedef LIST_OF(asset_t) asset_list_t;
 int assets_read(arena_t *arena, const char *folder, asset_list_t *assets, err_t *err);
 
 /* The file that a GET or a HEAD asks for, or NULL. */
-const asset_t *assets_find(const asset_list_t *self, const visit_t *visit);
+const asset_t *assets_find(const asset_list_t *self, const httpd_request_t *request);

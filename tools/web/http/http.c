@@ -1,5 +1,5 @@
-/* libmicrohttpd runs only from `run`. A visit that has nothing to send yet is suspended, and since
- * the library does not watch a suspended connection, the poller watches it for a hang-up. */
+/* libmicrohttpd runs only from `run`. A request that has nothing to send yet is suspended, and
+ * since the library does not watch a suspended connection, the poller watches it for a hang-up. */
 #include "tools/web/http/http.h"
 
 #include "proto/base/clock.h"
@@ -40,9 +40,9 @@ static const char *const guard_headers[][2] = {
 
 typedef struct connection connection_t;
 
-/* A visit, with what its handler does not see. */
+/* A request, with what its handler does not see. */
 typedef struct {
-    visit_t visit;
+    httpd_request_t request;
     connection_t *connection;
     buf_t body;
     size_t body_size_max;
@@ -55,13 +55,13 @@ typedef struct {
     buf_t backlog;
     size_t sent; /* of the backlog */
     alarm_t keeping_alive;
-} trip_t;
+} transfer_t;
 
 struct connection {
     httpd_t *httpd;
     struct MHD_Connection *handle;
     int fd;
-    trip_t *trip; /* NULL between requests */
+    transfer_t *transfer; /* NULL between requests */
     bool is_suspended;
     bool is_cut;
     TAILQ_ENTRY(connection) link;
@@ -79,9 +79,9 @@ struct httpd {
     TAILQ_HEAD(, connection) connections; /* the one that has been quiet longest is first */
 };
 
-static trip_t *trip_of(const visit_t *visit)
+static transfer_t *transfer_of(const httpd_request_t *request)
 {
-    return (trip_t *)visit;
+    return (transfer_t *)request;
 }
 
 static void run(void *context)
@@ -136,28 +136,29 @@ static void suspend(connection_t *self)
     poller_watch(self->httpd->poller, self->fd, EPOLLRDHUP, on_hang_up, self);
 }
 
-static const char *look_up(const visit_t *visit, enum MHD_ValueKind kind, const char *name)
+static const char *look_up(const httpd_request_t *request, enum MHD_ValueKind kind,
+                           const char *name)
 {
     const char *value;
     size_t size;
-    if (MHD_lookup_connection_value_n(trip_of(visit)->connection->handle, kind, name, strlen(name),
-                                      &value, &size) != MHD_YES)
+    if (MHD_lookup_connection_value_n(transfer_of(request)->connection->handle, kind, name,
+                                      strlen(name), &value, &size) != MHD_YES)
         return NULL;
-    return value ? text_repaired(visit->arena, value, size) : "";
+    return value ? text_repaired(request->arena, value, size) : "";
 }
 
-const char *visit_header(const visit_t *self, const char *name)
+const char *httpd_header(const httpd_request_t *self, const char *name)
 {
     return look_up(self, MHD_HEADER_KIND, name);
 }
 
-const char *visit_query(const visit_t *self, const char *name)
+const char *httpd_query(const httpd_request_t *self, const char *name)
 {
     return look_up(self, MHD_GET_ARGUMENT_KIND, name);
 }
 
 /* Takes the reply over. One with a `version` may be kept by the browser. The first answer holds. */
-static void answer(trip_t *self, status_t status, const char *type, const char *version,
+static void answer(transfer_t *self, status_t status, const char *type, const char *version,
                    struct MHD_Response *reply)
 {
     mem_check(reply);
@@ -186,25 +187,26 @@ static struct MHD_Response *copy_of(bytes_t content)
                                            MHD_RESPMEM_MUST_COPY);
 }
 
-void visit_reply(visit_t *self, status_t status, const char *type, bytes_t content)
+void httpd_reply(httpd_request_t *self, status_t status, const char *type, bytes_t content)
 {
-    answer(trip_of(self), status, type, NULL, copy_of(content));
+    answer(transfer_of(self), status, type, NULL, copy_of(content));
 }
 
-void visit_reply_file(visit_t *self, const char *type, bytes_t content, const char *version)
+void httpd_reply_file(httpd_request_t *self, const char *type, bytes_t content, const char *version)
 {
     const char *tag = ARENA_CONCAT(self->arena, "\"", version, "\"");
-    bool is_known = text_equal(visit_header(self, "If-None-Match"), tag);
-    answer(trip_of(self), is_known ? STATUS_NOT_MODIFIED : STATUS_OK, type, tag, copy_of(content));
+    bool is_known = text_equal(httpd_header(self, "If-None-Match"), tag);
+    answer(transfer_of(self), is_known ? STATUS_NOT_MODIFIED : STATUS_OK, type, tag,
+           copy_of(content));
 }
 
-static void reply_json(visit_t *self, status_t status, buf_t *json)
+static void reply_json(httpd_request_t *self, status_t status, buf_t *json)
 {
-    visit_reply(self, status, "application/json", (bytes_t){json->data, json->size});
+    httpd_reply(self, status, "application/json", (bytes_t){json->data, json->size});
     buf_free(json);
 }
 
-void visit_reply_json(visit_t *self, const char *template, ...)
+void httpd_reply_json(httpd_request_t *self, const char *template, ...)
 {
     buf_t json = {0};
     va_list args;
@@ -214,7 +216,7 @@ void visit_reply_json(visit_t *self, const char *template, ...)
     reply_json(self, STATUS_OK, &json);
 }
 
-void visit_fail(visit_t *self, status_t status, const char *format, ...)
+void httpd_fail(httpd_request_t *self, status_t status, const char *format, ...)
 {
     buf_t json = {0};
     va_list args;
@@ -227,12 +229,12 @@ void visit_fail(visit_t *self, status_t status, const char *format, ...)
 static ssize_t read_backlog(void *context, uint64_t position, char *chunk, size_t room)
 {
     (void)position;
-    trip_t *self = context;
+    transfer_t *self = context;
     if (self->backlog.size && self->sent == self->backlog.size) {
         buf_free(&self->backlog);
         self->sent = 0;
-        if (self->visit.on_drained && !self->connection->is_cut)
-            self->visit.on_drained(&self->visit);
+        if (self->request.on_drained && !self->connection->is_cut)
+            self->request.on_drained(&self->request);
     }
     if (self->connection->is_cut)
         return MHD_CONTENT_READER_END_WITH_ERROR;
@@ -247,7 +249,7 @@ static ssize_t read_backlog(void *context, uint64_t position, char *chunk, size_
 
 static void keep_alive(void *context)
 {
-    trip_t *self = context;
+    transfer_t *self = context;
     connection_t *connection = self->connection;
     buf_puts(&self->backlog, ":\n\n");
     resume(connection);
@@ -255,55 +257,55 @@ static void keep_alive(void *context)
               self);
 }
 
-void visit_stream(visit_t *self)
+void httpd_stream(httpd_request_t *self)
 {
-    trip_t *trip = trip_of(self);
-    assert(!trip->status);
-    trip->is_stream = true;
-    answer(
-        trip, STATUS_OK, "text/event-stream", NULL,
-        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, CHUNK_SIZE, read_backlog, trip, NULL));
-    keep_alive(trip);
+    transfer_t *transfer = transfer_of(self);
+    assert(!transfer->status);
+    transfer->is_stream = true;
+    answer(transfer, STATUS_OK, "text/event-stream", NULL,
+           MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, CHUNK_SIZE, read_backlog, transfer,
+                                             NULL));
+    keep_alive(transfer);
 }
 
-void visit_send(visit_t *self, const char *event, int64_t id, const char *data)
+void httpd_send(httpd_request_t *self, const char *event, int64_t id, const char *data)
 {
-    trip_t *trip = trip_of(self);
-    assert(trip->is_stream);
-    if (trip->backlog.size - trip->sent > BACKLOG_SIZE_MAX)
-        cut(trip->connection);
-    if (trip->connection->is_cut)
+    transfer_t *transfer = transfer_of(self);
+    assert(transfer->is_stream);
+    if (transfer->backlog.size - transfer->sent > BACKLOG_SIZE_MAX)
+        cut(transfer->connection);
+    if (transfer->connection->is_cut)
         return;
-    if (trip->sent > trip->backlog.size / 2) {
-        buf_consume(&trip->backlog, trip->sent);
-        trip->sent = 0;
+    if (transfer->sent > transfer->backlog.size / 2) {
+        buf_consume(&transfer->backlog, transfer->sent);
+        transfer->sent = 0;
     }
     if (id)
-        buf_printf(&trip->backlog, "id: %" PRId64 "\n", id);
-    buf_printf(&trip->backlog, "event: %s\ndata: %s\n\n", event, data);
-    resume(trip->connection);
+        buf_printf(&transfer->backlog, "id: %" PRId64 "\n", id);
+    buf_printf(&transfer->backlog, "event: %s\ndata: %s\n\n", event, data);
+    resume(transfer->connection);
 }
 
-bool visit_is_backed_up(const visit_t *self)
+bool httpd_is_backed_up(const httpd_request_t *self)
 {
-    const trip_t *trip = trip_of(self);
-    return trip->connection->is_cut || trip->backlog.size - trip->sent > BACKED_UP_SIZE;
+    const transfer_t *transfer = transfer_of(self);
+    return transfer->connection->is_cut || transfer->backlog.size - transfer->sent > BACKED_UP_SIZE;
 }
 
-void visit_abort(visit_t *self)
+void httpd_abort(httpd_request_t *self)
 {
-    cut(trip_of(self)->connection);
+    cut(transfer_of(self)->connection);
 }
 
-static void refuse_body(trip_t *self)
+static void refuse_body(transfer_t *self)
 {
     buf_free(&self->body);
-    visit_fail(&self->visit, STATUS_TOO_LARGE,
+    httpd_fail(&self->request, STATUS_TOO_LARGE,
                "the request is over its limit of %zu KiB; send less, or smaller attachments",
                self->body_size_max / KIB);
 }
 
-static enum MHD_Result send_reply(trip_t *self)
+static enum MHD_Result send_reply(transfer_t *self)
 {
     enum MHD_Result result =
         MHD_queue_response(self->connection->handle, self->status, self->reply);
@@ -316,14 +318,14 @@ static enum MHD_Result on_headers(connection_t *connection, const char *method, 
 {
     httpd_t *httpd = connection->httpd;
     arena_t *arena = arena_new();
-    trip_t *self = connection->trip = arena_alloc(arena, sizeof *self);
+    transfer_t *self = connection->transfer = arena_alloc(arena, sizeof *self);
     self->connection = connection;
-    self->visit = (visit_t){.arena = arena,
-                            .method = text_repaired(arena, method, strlen(method)),
-                            .path = text_repaired(arena, path, strlen(path))};
-    self->body_size_max = httpd->ops->on_headers(httpd->context, &self->visit);
+    self->request = (httpd_request_t){.arena = arena,
+                                      .method = text_repaired(arena, method, strlen(method)),
+                                      .path = text_repaired(arena, path, strlen(path))};
+    self->body_size_max = httpd->ops->on_headers(httpd->context, &self->request);
 
-    const char *length = visit_header(&self->visit, "Content-Length");
+    const char *length = httpd_header(&self->request, "Content-Length");
     int64_t size = 0;
     if (length && !number_parse(length, 0, INT64_MAX, &size))
         size = INT64_MAX;
@@ -333,7 +335,7 @@ static enum MHD_Result on_headers(connection_t *connection, const char *method, 
     return self->status && size > DISCARD_SIZE_MAX ? send_reply(self) : MHD_YES;
 }
 
-static enum MHD_Result on_body(trip_t *self, const char *data, size_t size)
+static enum MHD_Result on_body(transfer_t *self, const char *data, size_t size)
 {
     if (!self->status && size > self->body_size_max - self->body.size)
         refuse_body(self);
@@ -344,15 +346,15 @@ static enum MHD_Result on_body(trip_t *self, const char *data, size_t size)
     return self->discarded > DISCARD_SIZE_MAX ? MHD_NO : MHD_YES;
 }
 
-/* It is called again when a suspended visit has been answered. */
-static enum MHD_Result on_whole(trip_t *self)
+/* It is called again when a suspended request has been answered. */
+static enum MHD_Result on_whole(transfer_t *self)
 {
     httpd_t *httpd = self->connection->httpd;
     if (!self->is_handled && !self->status) {
         self->is_handled = true;
-        self->visit.body = (bytes_t){buf_text(&self->body), self->body.size};
-        httpd->ops->on_request(httpd->context, &self->visit);
-        self->visit.body = (bytes_t){0};
+        self->request.body = (bytes_t){buf_text(&self->body), self->body.size};
+        httpd->ops->on_request(httpd->context, &self->request);
+        self->request.body = (bytes_t){0};
         buf_free(&self->body);
     }
     if (self->connection->is_cut)
@@ -380,41 +382,41 @@ static enum MHD_Result on_progress(void *context, struct MHD_Connection *handle,
         return MHD_NO;
     TAILQ_REMOVE(&self->connections, connection, link);
     TAILQ_INSERT_TAIL(&self->connections, connection, link);
-    if (!connection->trip)
+    if (!connection->transfer)
         return on_headers(connection, method, path);
     size_t taken = *size;
     *size = 0;
-    return taken ? on_body(connection->trip, data, taken) : on_whole(connection->trip);
+    return taken ? on_body(connection->transfer, data, taken) : on_whole(connection->transfer);
 }
 
-static void end_trip(connection_t *connection)
+static void end_transfer(connection_t *connection)
 {
-    trip_t *self = connection->trip;
+    transfer_t *self = connection->transfer;
     if (!self)
         return;
-    if (self->visit.on_end)
-        self->visit.on_end(&self->visit);
-    connection->httpd->ops->on_end(connection->httpd->context, &self->visit);
+    if (self->request.on_end)
+        self->request.on_end(&self->request);
+    connection->httpd->ops->on_end(connection->httpd->context, &self->request);
     alarm_cancel(&self->keeping_alive);
     if (self->reply)
         MHD_destroy_response(self->reply);
     buf_free(&self->body);
     buf_free(&self->backlog);
-    arena_t *arena = self->visit.arena;
+    arena_t *arena = self->request.arena;
     arena_destroy(&arena);
-    connection->trip = NULL;
+    connection->transfer = NULL;
 }
 
 static void on_completed(void *context, struct MHD_Connection *handle, void **state,
                          enum MHD_RequestTerminationCode how)
 {
     (void)context, (void)state, (void)how;
-    end_trip(connection_of(handle));
+    end_transfer(connection_of(handle));
 }
 
 /* At the limit, the quietest connection that no handler has goes, which may be the new one.
  * So connections that are not let in cannot keep the user out. */
-static void make_way(httpd_t *self)
+static void drop_quietest(httpd_t *self)
 {
     size_t count = 0;
     connection_t *connection, *spare = NULL;
@@ -422,8 +424,8 @@ static void make_way(httpd_t *self)
         if (connection->is_cut)
             continue;
         count++;
-        const trip_t *trip = connection->trip;
-        if (!spare && !(trip && trip->is_handled))
+        const transfer_t *transfer = connection->transfer;
+        if (!spare && !(transfer && transfer->is_handled))
             spare = connection;
     }
     if (spare && count > CONNECTION_COUNT_MAX)
@@ -436,7 +438,7 @@ static void on_connection(void *context, struct MHD_Connection *handle, void **s
     httpd_t *self = context;
     connection_t *connection = *state;
     if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
-        end_trip(connection);
+        end_transfer(connection);
         TAILQ_REMOVE(&self->connections, connection, link);
         free(connection);
         return;
@@ -447,7 +449,7 @@ static void on_connection(void *context, struct MHD_Connection *handle, void **s
     setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){IDLE_TIMEOUT_S * SECOND_MS}, sizeof(int));
     *connection = (connection_t){.httpd = self, .handle = handle, .fd = fd};
     TAILQ_INSERT_TAIL(&self->connections, connection, link);
-    make_way(self);
+    drop_quietest(self);
 }
 
 httpd_t *httpd_open(int socket, poller_t *poller, alarms_t *alarms, const httpd_ops_t *ops,

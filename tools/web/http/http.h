@@ -23,24 +23,24 @@ typedef enum {
 } status_t;
 
 /* One request. It lasts until its reply has been sent, or its connection is gone. */
-typedef struct visit {
+typedef struct httpd_request {
     arena_t *arena;
     const char *method;
     const char *path;
     bytes_t body; /* only during `on_request` */
     void *own;    /* for the handler's use */
-    /* Optional. Called once, just before the visit is freed, however it has ended. */
-    void (*on_end)(struct visit *self);
+    /* Optional. Called once, just before the request is freed, however it has ended. */
+    void (*on_end)(struct httpd_request *self);
     /* Optional, for a stream: all that was sent has left, so there is room for more. */
-    void (*on_drained)(struct visit *self);
-} visit_t;
+    void (*on_drained)(struct httpd_request *self);
+} httpd_request_t;
 
 typedef struct {
     /* The headers have come. Gives the most bytes of body to take, or answers to take none. */
-    size_t (*on_headers)(void *context, visit_t *visit);
-    void (*on_request)(void *context, visit_t *visit);
-    /* For every visit, after its own `on_end`. */
-    void (*on_end)(void *context, visit_t *visit);
+    size_t (*on_headers)(void *context, httpd_request_t *request);
+    void (*on_request)(void *context, httpd_request_t *request);
+    /* For every request, after its own `on_end`. */
+    void (*on_end)(void *context, httpd_request_t *request);
 } httpd_ops_t;
 
 /* Serves on a socket that listens already, and takes it over. */
@@ -49,25 +49,26 @@ httpd_t *httpd_open(int socket, poller_t *poller, alarms_t *alarms, const httpd_
 void httpd_close(httpd_t **self_p);
 
 /* A header, or a parameter of the query; NULL if there is none. */
-const char *visit_header(const visit_t *self, const char *name);
-const char *visit_query(const visit_t *self, const char *name);
+const char *httpd_header(const httpd_request_t *self, const char *name);
+const char *httpd_query(const httpd_request_t *self, const char *name);
 
-/* Each answers, and copies what it is given. The visit is not freed before the caller returns. */
-void visit_reply(visit_t *self, status_t status, const char *type, bytes_t content);
-void visit_reply_json(visit_t *self, const char *template, ...); /* as for json_format */
-PRINTF_LIKE(3) void visit_fail(visit_t *self, status_t status, const char *format, ...);
+/* Each answers, and copies what it is given. The request is not freed before the caller returns. */
+void httpd_reply(httpd_request_t *self, status_t status, const char *type, bytes_t content);
+void httpd_reply_json(httpd_request_t *self, const char *template, ...); /* as for json_format */
+PRINTF_LIKE(3) void httpd_fail(httpd_request_t *self, status_t status, const char *format, ...);
 
 /* Answers with what a browser may keep, and need not be sent again while `version` is the same. */
-void visit_reply_file(visit_t *self, const char *type, bytes_t content, const char *version);
+void httpd_reply_file(httpd_request_t *self, const char *type, bytes_t content,
+                      const char *version);
 
 /* Answers with a stream, which is kept alive with a comment every few seconds. */
-void visit_stream(visit_t *self);
+void httpd_stream(httpd_request_t *self);
 
 /* Sends one event, whose `data` is JSON. An `id` of 0 is none. */
-void visit_send(visit_t *self, const char *event, int64_t id, const char *data);
+void httpd_send(httpd_request_t *self, const char *event, int64_t id, const char *data);
 
 /* The browser is behind, so a sender should wait for `on_drained`. */
-bool visit_is_backed_up(const visit_t *self);
+bool httpd_is_backed_up(const httpd_request_t *self);
 
 /* Cuts the connection. */
-void visit_abort(visit_t *self);
+void httpd_abort(httpd_request_t *self);

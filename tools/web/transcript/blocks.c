@@ -34,7 +34,7 @@ typedef struct {
     int64_t offset;
     place_t place;
     prose_t prose;
-} writing_t;
+} streamed_t;
 
 typedef struct {
     place_t place;
@@ -51,11 +51,11 @@ struct blocks {
     place_t next;
     bool is_muted; /* what this event finishes is left out */
     buf_t finished;
-    writing_t writings[2]; /* the thought and the reply */
-    map_t *calls;          /* a shown_call_t for each of the timeline's */
-    map_t *commands;       /* of tasks */
-    int64_t stopped_turn;  /* the latest that has ended as "Interrupted" */
-    place_t restart;       /* of the latest, until more is said or its turn ends */
+    streamed_t streamed[2]; /* the thought and the reply */
+    map_t *calls;           /* a shown_call_t for each of the timeline's */
+    map_t *commands;        /* of tasks */
+    int64_t stopped_turn;   /* the latest that has ended as "Interrupted" */
+    place_t restart;        /* of the latest, until more is said or its turn ends */
 };
 
 static place_t take_place(blocks_t *self, const event_t *event)
@@ -112,43 +112,43 @@ static void note(blocks_t *self, const event_t *event, const char *tone, const c
 
 /* Replies and thoughts. */
 
-static void put_writing(blocks_t *self, buf_t *out, writing_t *writing, bool is_last)
+static void put_streamed(blocks_t *self, buf_t *out, streamed_t *streamed, bool is_last)
 {
-    if (text_is_blank(writing->prose.text.data))
+    if (text_is_blank(streamed->prose.text.data))
         return;
-    begin_block(self, out, writing->kind,
-                arena_printf(self->scratch, "%s/%" PRId64 "/%s/%" PRId64, writing->kind,
-                             writing->place.turn, writing->message, writing->offset),
-                writing->place);
+    begin_block(self, out, streamed->kind,
+                arena_printf(self->scratch, "%s/%" PRId64 "/%s/%" PRId64, streamed->kind,
+                             streamed->place.turn, streamed->message, streamed->offset),
+                streamed->place);
     json_format(out, ",'markup':[");
-    size_t from = (is_last ? prose_put_last : prose_put_change)(&writing->prose, out);
+    size_t from = (is_last ? prose_put_last : prose_put_change)(&streamed->prose, out);
     json_format(out, "],'from':%i}", (int64_t)from);
 }
 
-static void end_writing(blocks_t *self, writing_t *writing)
+static void end_streamed(blocks_t *self, streamed_t *streamed)
 {
     if (!self->is_muted)
-        put_writing(self, &self->finished, writing, true);
-    prose_free(&writing->prose);
-    mem_assign(&writing->message, NULL);
+        put_streamed(self, &self->finished, streamed, true);
+    prose_free(&streamed->prose);
+    mem_assign(&streamed->message, NULL);
 }
 
 static void end_reply(blocks_t *self)
 {
-    for (size_t i = 0; i < ARRAY_COUNT(self->writings); i++)
-        end_writing(self, &self->writings[i]);
+    for (size_t i = 0; i < ARRAY_COUNT(self->streamed); i++)
+        end_streamed(self, &self->streamed[i]);
 }
 
 static void on_piece(blocks_t *self, const event_t *event)
 {
-    writing_t *writing = &self->writings[event->type == EVENT_TEXT];
-    if (!text_equal(writing->message, event->text.message)) {
-        end_writing(self, writing);
-        writing->message = mem_strdup(event->text.message);
-        writing->offset = event->text.offset;
-        writing->place = take_place(self, event);
+    streamed_t *streamed = &self->streamed[event->type == EVENT_TEXT];
+    if (!text_equal(streamed->message, event->text.message)) {
+        end_streamed(self, streamed);
+        streamed->message = mem_strdup(event->text.message);
+        streamed->offset = event->text.offset;
+        streamed->place = take_place(self, event);
     }
-    buf_puts(&writing->prose.text, event->text.text);
+    buf_puts(&streamed->prose.text, event->text.text);
 }
 
 /* Prompts and turns. */
@@ -461,11 +461,11 @@ void blocks_put_calls(blocks_t *self, buf_t *out)
 size_t blocks_put_prose(blocks_t *self, buf_t *out)
 {
     size_t unsettled_size = 0;
-    for (size_t i = 0; i < ARRAY_COUNT(self->writings); i++) {
-        const prose_t *prose = &self->writings[i].prose;
+    for (size_t i = 0; i < ARRAY_COUNT(self->streamed); i++) {
+        const prose_t *prose = &self->streamed[i].prose;
         if (prose->given_size == prose->text.size)
             continue;
-        put_writing(self, out, &self->writings[i], false);
+        put_streamed(self, out, &self->streamed[i], false);
         unsettled_size += prose->text.size - prose->settled_size;
     }
     arena_clear(self->scratch);
@@ -488,7 +488,7 @@ blocks_t *blocks_new(const tail_msg_t *tail, int64_t known)
     *self = (blocks_t){.session = mem_strdup(tail->session.id),
                        .known = MAX(known, tail->after),
                        .scratch = arena_new(),
-                       .writings = {{.kind = "thought"}, {.kind = "reply"}},
+                       .streamed = {{.kind = "thought"}, {.kind = "reply"}},
                        .calls = map_new(),
                        .commands = map_new()};
     timeline_init(&self->timeline, &tail->session, on_item, self);

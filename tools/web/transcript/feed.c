@@ -17,7 +17,7 @@ enum {
 
 struct feed {
     client_t *client;
-    visit_t *visit;
+    httpd_request_t *request;
     feed_row_fn *put_row;
     char *session;
     int64_t known; /* the page has all that was finished up to this seq, and each rewind so far */
@@ -71,19 +71,19 @@ static void send_blocks(feed_t *self, bool with_open)
     buf_putc(&out, '}');
     self->is_fresh = false;
     if (has_news)
-        visit_send(self->visit, "blocks", self->follower.cursor, out.data);
+        httpd_send(self->request, "blocks", self->follower.cursor, out.data);
     buf_free(&out);
 }
 
 static void send_news(void *context)
 {
     feed_t *self = context;
-    follower_pause(&self->follower, visit_is_backed_up(self->visit));
+    follower_pause(&self->follower, httpd_is_backed_up(self->request));
     if (self->follower.paused || !self->is_caught_up)
         return;
     send_blocks(self, true);
     if (self->has_new_live)
-        visit_send(self->visit, "live", 0, self->live);
+        httpd_send(self->request, "live", 0, self->live);
     self->has_new_live = false;
 }
 
@@ -135,7 +135,7 @@ static void on_refused(void *context, const refused_msg_t *refusal)
     buf_t out = {0};
     json_format(&out, "{'error':%s}", refusal->reason);
     stop(self);
-    visit_send(self->visit, "gone", 0, out.data);
+    httpd_send(self->request, "gone", 0, out.data);
     buf_free(&out);
 }
 
@@ -172,11 +172,11 @@ static void find_tail(void *context)
     client_send(self->client, &self->exchange, &query, on_tail, self);
 }
 
-feed_t *feed_open(client_t *client, visit_t *visit, const char *session, int64_t after,
+feed_t *feed_open(client_t *client, httpd_request_t *request, const char *session, int64_t after,
                   feed_row_fn *put_row)
 {
     feed_t *self = mem_alloc(sizeof *self);
-    *self = (feed_t){client, visit, put_row, mem_strdup(session), .known = after};
+    *self = (feed_t){client, request, put_row, mem_strdup(session), .known = after};
     find_tail(self);
     return self;
 }

@@ -255,7 +255,7 @@ static bool has_at(bytes_t text, size_t at, const char *sign)
 
 /* For each sign of a link, md4c may go through the whole paragraph, and it cannot be stopped in
  * one. A model that repeats itself could so hold up every browser for minutes. */
-static bool is_too_tangled(bytes_t text)
+static bool is_too_slow_to_parse(bytes_t text)
 {
     size_t effort = 0, sign_count = 0;
     for (size_t i = 0; i < text.size && effort <= EFFORT_MAX; i++) {
@@ -283,7 +283,7 @@ size_t markup_put(buf_t *out, bytes_t markdown)
         return 0;
     size_t start = out->size;
     writer_t self = {out, start + GROWTH_MAX * markdown.size + GROWTH_SLACK, .arena = arena_new()};
-    if (is_too_tangled(markdown) ||
+    if (is_too_slow_to_parse(markdown) ||
         md_parse(markdown.data, (MD_SIZE)markdown.size, &parser, &self) != 0 || self.depth) {
         buf_truncate(out, start);
         json_format(out, "['pre',{},['code',{},%s]]",
