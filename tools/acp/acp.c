@@ -5,7 +5,7 @@
 #include "tools/acp/methods.h"
 
 /* For the requests that came before the end of the input, and for their answers to be read. */
-enum { FAREWELL_MS = 1500 };
+enum { DRAIN_TIMEOUT_MS = 1500 };
 
 static void on_line(void *context, const jsonrpc_t *message, arena_t **arena_p)
 {
@@ -25,7 +25,7 @@ static void on_line(void *context, const jsonrpc_t *message, arena_t **arena_p)
 static void on_bus_news(void *context, const envelope_t *in)
 {
     editor_t *self = context;
-    if (attach_is_forgotten(&in->msg))
+    if (attach_may_be_lost(&in->msg))
         MAP_EACH (open_session_t, open, self->sessions, self->scratch)
             attach_renew(&open->attach);
 }
@@ -62,11 +62,11 @@ static void on_late(void *context)
     *(bool *)context = true;
 }
 
-static void say_farewell(editor_t *self)
+static void drain(editor_t *self)
 {
     bool late = false;
     alarm_t deadline = {0};
-    peer_after(self->peer, &deadline, FAREWELL_MS, on_late, &late);
+    peer_after(self->peer, &deadline, DRAIN_TIMEOUT_MS, on_late, &late);
     while (!late && (map_count(self->ops) || !transport_is_drained(self->transport)))
         step(self);
     alarm_cancel(&deadline);
@@ -92,7 +92,7 @@ int acp_serve(client_t *client, const home_t *home, const acp_options_t *options
 
     while (!transport_has_ended(self.transport))
         step(&self);
-    say_farewell(&self);
+    drain(&self);
 
     self.peer->on_message = NULL;
     map_destroy(&self.ops, op_drop);

@@ -17,8 +17,8 @@ typedef struct {
     char *session;
     char *request;
     request_kind_t kind;
-    char *preset;    /* a question's default, or NULL */
-    bool is_servers; /* an MCP server asks it */
+    char *preset;        /* a question's default, or NULL */
+    bool is_from_server; /* an MCP server asks it */
     bool withdrawn;
 } ask_t;
 
@@ -42,7 +42,7 @@ static int64_t remember(open_session_t *open, const request_opened_event_t *open
 {
     ask_t *ask = mem_alloc(sizeof *ask);
     *ask = (ask_t){++open->editor->serial, mem_strdup(open->id), mem_strdup(opened->request),
-                   .kind = opened->kind, .is_servers = opened->step};
+                   .kind = opened->kind, .is_from_server = opened->step};
     mem_assign(&ask->preset, opened->preset);
     map_put(open->editor->asks, key_of(open->editor, ask->id), ask);
     return ask->id;
@@ -211,9 +211,9 @@ static answer_msg_t answer_in(const ask_t *ask, json_object *result)
     const char *action = json_str(result, "action");
     const char *chosen = field_in(result, "answer");
     const char *typed = field_in(result, "text");
-    if (ask->is_servers && text_equal(action, "decline"))
+    if (ask->is_from_server && text_equal(action, "decline"))
         return (answer_msg_t){.answer = ANSWER_DENY};
-    if (typed && (!chosen || ask->is_servers))
+    if (typed && (!chosen || ask->is_from_server))
         return (answer_msg_t){.answer = typed};
     if (!chosen && text_equal(action, "accept"))
         return (answer_msg_t){.answer = ask->preset};
@@ -305,7 +305,7 @@ op_t *asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **ar
         op->undo = tell_unanswered;
         /* It lost to another client's answer, or to a stop. A server may also have tired of
          * waiting, and then the user must hear that what they wrote went nowhere. */
-        op->harmless = ask->is_servers ? refusal_none : REFUSAL_STALE;
+        op->harmless = ask->is_from_server ? refusal_none : REFUSAL_STALE;
         *session = ask->session;
         return op;
     }

@@ -58,26 +58,26 @@ void attach_request(attach_t *self, op_t *op, const secrets_t *list, op_reply_fn
 {
     request_cancel(&self->renewal);
     self->asked = true;
-    self->taking = true;
+    self->is_replacing = true;
     op_ask(op, &(msg_t){MSG_ATTACH, .attach = {self->session}}, list, then);
 }
 
 void attach_keep(attach_t *self, const secrets_t *list)
 {
-    self->taking = false;
+    self->is_replacing = false;
     free(self->list);
     self->list = record_clone(&kind_secrets, list);
 }
 
 void attach_revert(attach_t *self)
 {
-    bool was_taking = self->taking;
-    self->taking = false;
-    if (was_taking)
+    bool was_replacing = self->is_replacing;
+    self->is_replacing = false;
+    if (was_replacing)
         attach_renew(self);
 }
 
-bool attach_is_forgotten(const msg_t *news)
+bool attach_may_be_lost(const msg_t *news)
 {
     return news->type == MSG_WELCOME ||
            (news->type == MSG_ARRIVED && text_equal(news->arrived.actor.name, NAME_REGISTRY));
@@ -92,7 +92,7 @@ static void on_renewed(void *context, const envelope_t *in)
 
 void attach_renew(attach_t *self)
 {
-    if (self->list && !self->taking)
+    if (self->list && !self->is_replacing)
         peer_ask(self->editor->peer, &self->renewal, NAME_REGISTRY,
                  &(msg_t){MSG_ATTACH, .attach = {self->session}}, self->list, on_renewed, self);
 }
@@ -105,7 +105,7 @@ void attach_release(attach_t *self)
     request_cancel(&self->renewal);
     free(self->list);
     self->list = NULL;
-    self->asked = self->taking = false;
+    self->asked = self->is_replacing = false;
 }
 
 void attach_end(attach_t *self, op_t *op, op_reply_fn *then)

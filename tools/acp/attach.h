@@ -8,9 +8,9 @@
 typedef struct {
     editor_t *editor;
     const char *session;
-    secrets_t *list; /* the MCP servers; NULL unless attached */
-    bool asked;      /* the registry may count this client as attached */
-    bool taking;     /* a list is on its way, which a renewal of the old one must not overtake */
+    secrets_t *list;   /* the MCP servers; NULL unless attached */
+    bool asked;        /* the registry may count this client as attached */
+    bool is_replacing; /* a list is on its way, which a renewal of the old one must not overtake */
     request_t renewal;
 } attach_t;
 
@@ -24,7 +24,7 @@ void attach_keep(attach_t *self, const secrets_t *list);
 void attach_revert(attach_t *self);
 
 /* Whether this news from the bus calls for attach_renew. */
-bool attach_is_forgotten(const msg_t *news);
+bool attach_may_be_lost(const msg_t *news);
 void attach_renew(attach_t *self);
 
 /* Detaches, as a step of the op, which waits for the registry to confirm. */

@@ -11,9 +11,9 @@ typedef struct prompt {
     char *id;
     int64_t turn;
     bool cancelled;
-    bool is_placed; /* a state has shown its place in the queue */
-    bool was_held;  /* the editor has been told what it waits for */
-    outcome_t *end; /* once the update stream has shown it */
+    bool is_placed;  /* a state has shown its place in the queue */
+    bool has_waited; /* the editor has been told what it waits for */
+    outcome_t *end;  /* once the update stream has shown it */
     finish_t finish;
     TAILQ_ENTRY(prompt) link;
 } prompt_t;

@@ -51,7 +51,7 @@ void open_session_explain_waits(open_session_t *self, const session_t *state)
             continue;
         prompt->is_placed = true;
         const char *wait = wait_of(self, state, prompt->turn);
-        prompt->was_held = wait;
+        prompt->has_waited = wait;
         if (wait)
             editor_remark(self->editor, self->id, wait);
     }

@@ -73,11 +73,11 @@ static void on_scoped(op_t *op, const msg_t *reply)
     finish_opening(op);
 }
 
-static void on_held(op_t *op, const msg_t *reply)
+static void on_attached(op_t *op, const msg_t *reply)
 {
     (void)reply;
     const opening_t *opening = op->own;
-    if (scope_holds(&opening->scope, op->open->state))
+    if (scope_is_applied(&opening->scope, op->open->state))
         finish_opening(op);
     else
         op_ask(op, &(msg_t){MSG_UPDATE, .update = {op->open->id, opening->scope}}, NULL, on_scoped);
@@ -88,7 +88,7 @@ static void attach(op_t *op, const session_t *session)
     opening_t *opening = op->own;
     open_session_learn(op->open, session);
     op->undo = undo;
-    attach_request(&op->open->attach, op, &opening->list, on_held);
+    attach_request(&op->open->attach, op, &opening->list, on_attached);
 }
 
 static void open_new(op_t *op)

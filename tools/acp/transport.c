@@ -12,7 +12,7 @@ enum {
     CONGESTED_SIZE = 2 * MIB,
     /* An editor that lags may still cancel. Only one that goes on asking, and never reads the
      * answers, has to wait. */
-    DEAF_SIZE = 2 * CONTENT_SIZE_MAX,
+    BACKLOG_SIZE_MAX = 2 * CONTENT_SIZE_MAX,
 };
 
 struct transport {
@@ -129,7 +129,7 @@ void transport_flush(transport_t *self)
     }
     if (!self->out.size && self->out.room > READ_SIZE)
         buf_free(&self->out);
-    set_listening(self, !self->ended && backlog(self) < DEAF_SIZE);
+    set_listening(self, !self->ended && backlog(self) < BACKLOG_SIZE_MAX);
 }
 
 transport_t *transport_open(poller_t *poller, alarms_t *alarms, transport_fn *on_line,

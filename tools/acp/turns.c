@@ -32,7 +32,7 @@ typedef struct {
     err_t err;
 } drafting_t;
 
-static void address(op_t *op)
+static void complete_draft(op_t *op)
 {
     drafting_t *self = op->own;
     self->result =
@@ -87,9 +87,9 @@ void method_prompt(op_t *op)
         op_fail(op, JSONRPC_INTERNAL_ERROR, "%s", self->err.text);
     } else if (has_key_command(&self->config) || *self->draft.prompt.text == '/') {
         op->may_be_cancelled = true;
-        op_offload(op, address, send_prompt);
+        op_offload(op, complete_draft, send_prompt);
     } else {
-        address(op);
+        complete_draft(op);
         send_prompt(op);
     }
 }

@@ -86,7 +86,7 @@ static void on_started(updates_t *self, int64_t turn)
     self->started = turn;
     self->finish = finish_none;
     /* CodeCompanion would join this turn's reply to that of the turn before. */
-    if (prompt && prompt->was_held && self->open->editor->is_codecompanion)
+    if (prompt && prompt->has_waited && self->open->editor->is_codecompanion)
         remark(self, "The queued prompt starts", NULL);
     updates_tell_status(self, turn, TURN_RUNNING, reason_none);
 }

@@ -193,7 +193,7 @@ static void unfollow(chat_t *self)
     timeline_free(&self->timeline);
 }
 
-static void borrow_prompts(chat_t *self)
+static void find_server_prompts(chat_t *self)
 {
     known_prompts_find(&self->server_prompts, self->peer, NULL, self->folder, NULL, NULL);
 }
@@ -225,7 +225,7 @@ static void forget_session(chat_t *self)
 void chat_renew(chat_t *self)
 {
     forget_session(self);
-    borrow_prompts(self);
+    find_server_prompts(self);
 }
 
 void chat_resume(chat_t *self, const session_t *session)
@@ -304,7 +304,7 @@ static void on_end(void *context, const msg_t *reply, const err_t *err)
         self->awaited = reply->accepted.after + 1;
         self->turn = reply->accepted.turn;
         self->given.prompt.key = NULL;
-        if (self->is_giving) {
+        if (self->sends_given) {
             self->given.prompt.attachments = (attachment_list_t){0};
             self->given.prompt.check = (check_t){0};
             self->given.size = 0;
@@ -348,7 +348,7 @@ static int attach_mentions(draft_t *draft, arena_t *arena, const char *folder, p
     return result;
 }
 
-static int address(chat_t *self, arena_t *arena, draft_t *draft, err_t *err)
+static int complete_draft(chat_t *self, arena_t *arena, draft_t *draft, err_t *err)
 {
     config_t config;
     if (chat_config(self, arena, &config, err) != 0)
@@ -371,19 +371,21 @@ void chat_send(chat_t *self, const char *text, prompt_msg_t flags)
     prompt->setup = self->state ? flags.setup : *self->setup;
     prompt->compact = flags.compact;
     prompt->shell = !flags.compact && (flags.shell || prompt->shell);
-    bool is_talk = !prompt->shell && !prompt->compact;
-    self->is_giving = is_talk;
-    prompt->check = is_talk ? prompt->check : (check_t){0};
-    prompt->steer = is_talk && !prompt->check.command && !chat_agent(self) && chat_current(self);
+    bool is_for_model = !prompt->shell && !prompt->compact;
+    self->sends_given = is_for_model;
+    prompt->check = is_for_model ? prompt->check : (check_t){0};
+    prompt->steer =
+        is_for_model && !prompt->check.command && !chat_agent(self) && chat_current(self);
     prompt->attachments = (attachment_list_t){0};
     LIST_EACH (attachment, &self->given.prompt.attachments)
-        if (is_talk)
+        if (is_for_model)
             *LIST_PUSH(arena, &prompt->attachments) = *attachment;
 
     err_t err;
     if (draft_set_text(&draft, arena, (bytes_t){text, strlen(text)}, &err) != 0 ||
-        (is_talk && attach_mentions(&draft, arena, chat_folder(self), &self->screen.past, &err)) ||
-        address(self, arena, &draft, &err) != 0)
+        (is_for_model &&
+         attach_mentions(&draft, arena, chat_folder(self), &self->screen.past, &err)) ||
+        complete_draft(self, arena, &draft, &err) != 0)
         chat_refuse(self, "%s", err.text);
     else
         ask(self, (msg_t){MSG_PROMPT, .prompt = *prompt}, &draft.secrets);
@@ -500,7 +502,7 @@ void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session
     if (session)
         follow(self, session->id);
     else
-        borrow_prompts(self);
+        find_server_prompts(self);
 }
 
 void chat_close(chat_t *self)

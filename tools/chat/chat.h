@@ -27,7 +27,7 @@ typedef struct {
 
     /* The command line's. Its attachments, check and key are for the first prompt alone. */
     draft_t given;
-    bool is_giving; /* the prompt on its way has the first two */
+    bool sends_given; /* the prompt on its way has the first two */
 
     /* The setup and folder of the session that the first prompt will make. */
     setup_t *setup;

@@ -99,7 +99,7 @@ static str_list_t paths_for(arena_t *arena, const home_t *home, const char *word
     return paths;
 }
 
-static const char *agreed(arena_t *arena, const completion_t *self)
+static const char *common_start(arena_t *arena, const completion_t *self)
 {
     const char *first = self->choices.items[0];
     if (self->choices.count == 1)
@@ -124,6 +124,6 @@ completion_t complete(chat_t *chat, arena_t *arena, const char *line)
             if (text_starts(*choice, self.word))
                 *LIST_PUSH(arena, &self.choices) = *choice;
     }
-    self.text = self.choices.count ? agreed(arena, &self) : NULL;
+    self.text = self.choices.count ? common_start(arena, &self) : NULL;
     return self;
 }

@@ -163,7 +163,7 @@ static void on_output(console_t *self, stroke_t stroke)
 }
 
 /* What each key does in the session, besides its effect on the line editor. */
-static press_fn *const rows[KEY_COUNT] = {
+static press_fn *const key_handlers[KEY_COUNT] = {
     [KEY_ENTER] = on_enter,         [KEY_TAB] = on_tab,         [KEY_PASTE] = on_paste,
     [KEY_ESCAPE] = on_escape,       [KEY_SUSPEND] = on_suspend, [KEY_CLEAR] = on_clear,
     [KEY_INTERRUPT] = on_interrupt, [KEY_OUTPUT] = on_output,
@@ -186,8 +186,8 @@ static void press(console_t *self, stroke_t stroke)
         return;
     if (stroke.kind == KEY_END_OF_INPUT && was_empty)
         chat_leave(chat, EXIT_SUCCESS);
-    else if (rows[stroke.kind])
-        rows[stroke.kind](self, stroke);
+    else if (key_handlers[stroke.kind])
+        key_handlers[stroke.kind](self, stroke);
 }
 
 static void on_lone_key(void *context)

@@ -8,7 +8,7 @@
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "tools/mock-model/manner.h"
+#include "tools/mock-model/quirks.h"
 #include "tools/mock-model/script.h"
 
 #include <fcntl.h>
@@ -78,7 +78,7 @@ static void describe(mock_t *self, const request_t *request, response_t *respons
     err_t err;
     if (script_refresh(&self->script, &err) != 0)
         script_refuse(response, 400, err.text);
-    else if (!manner_describe(json_get(self->script.root, SERVER_KEY), request->path, self->model,
+    else if (!quirks_describe(json_get(self->script.root, SERVER_KEY), request->path, self->model,
                               &response->body))
         script_refuse(response, 404, "there is no such page");
     else
@@ -89,7 +89,7 @@ static void answer(mock_t *self, const api_t *api, exchange_t *exchange, respons
 {
     mem_assign(&self->model, json_str(exchange->body, "model"));
     response->status =
-        manner_refuse(json_get(self->script.root, SERVER_KEY), exchange, &response->body);
+        quirks_refuse(json_get(self->script.root, SERVER_KEY), exchange, &response->body);
     if (response->status)
         buf_puts(&response->headers, "content-type: application/json\r\n");
     else

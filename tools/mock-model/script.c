@@ -3,7 +3,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "tools/mock-model/manner.h"
+#include "tools/mock-model/quirks.h"
 
 #include <inttypes.h>
 #include <json-c/linkhash.h>
@@ -42,7 +42,7 @@ static int check_scripts(json_object *root, err_t *err)
         return err_set(err, "a script is a list of replies");
     json_object_object_foreach (root, word, script) {
         bool is_server = text_equal(word, SERVER_KEY);
-        if (is_server && manner_check(script, err) != 0)
+        if (is_server && quirks_check(script, err) != 0)
             return -1;
         if (is_server)
             continue;

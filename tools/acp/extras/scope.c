@@ -88,7 +88,7 @@ int scope_read(arena_t *arena, json_object *params, const char *cwd, setup_t *se
     return 0;
 }
 
-bool scope_holds(const setup_t *setup, const session_t *session)
+bool scope_is_applied(const setup_t *setup, const session_t *session)
 {
     return str_list_equal(&setup->folders, &session->folders) &&
            (!setup->guidance.text ||

@@ -9,4 +9,4 @@
 int scope_read(arena_t *arena, json_object *params, const char *cwd, setup_t *setup, err_t *err);
 
 /* Whether the session already has what scope_read gave. With no system prompt it keeps its own. */
-bool scope_holds(const setup_t *setup, const session_t *session);
+bool scope_is_applied(const setup_t *setup, const session_t *session);

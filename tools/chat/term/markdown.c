@@ -220,7 +220,7 @@ static void put_cells(const md_table_t *self, page_t *page, const str_list_t *ce
     for (size_t i = 0; i < cells->count; start += self->widths[i++] + GAP) {
         format_t format = *page->format;
         format.columns = self->widths[i];
-        page_t cell = {&format, page->arena, .gapless = false};
+        page_t cell = {&format, page->arena, .needs_gap = false};
         line_t line = line_of(page, cells->items[i], attrs);
         page_put_wrapped(&cell, &line);
         page_put_beside(page, first, start, &cell);

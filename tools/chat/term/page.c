@@ -84,7 +84,7 @@ page_t page_new(const format_t *format)
 void page_clear(page_t *self)
 {
     arena_clear(self->arena);
-    *self = (page_t){self->format, self->arena, .gapless = self->gapless};
+    *self = (page_t){self->format, self->arena, .needs_gap = self->needs_gap};
 }
 
 void page_free(page_t *self)
@@ -123,7 +123,7 @@ static void add_row(page_t *self, const line_t *line, size_t from, size_t to)
     }
     switch_attrs(&painted, attrs, ATTR_PLAIN);
     *LIST_PUSH(self->arena, &self->rows) = (row_t){buf_finish(&painted, self->arena), columns};
-    self->gapless = to > from;
+    self->needs_gap = to > from;
 }
 
 void page_put(page_t *self, line_t *line)
@@ -199,12 +199,12 @@ void page_put_beside(page_t *self, size_t first, size_t column, const page_t *ot
         row->text = arena_printf(self->arena, "%s%*s%s", row->text, (int)gap, "", right->text);
         row->columns += gap + right->columns;
     }
-    self->gapless = true;
+    self->needs_gap = true;
 }
 
 void page_gap(page_t *self)
 {
-    if (self->gapless)
+    if (self->needs_gap)
         page_put(self, &(line_t){0});
 }
 

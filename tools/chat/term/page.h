@@ -45,7 +45,7 @@ typedef struct {
     const format_t *format;
     arena_t *arena;
     LIST_OF(row_t) rows;
-    bool gapless; /* it has had a row, and the last was not blank */
+    bool needs_gap; /* it has had a row, and the last was not blank */
 } page_t;
 
 void line_add(line_t *self, attrs_t attrs, const char *text);

@@ -27,7 +27,7 @@ page_t screen_begin(screen_t *self)
 {
     terminal_measure(&self->format);
     page_t live = page_new(&self->format);
-    live.gapless = self->past.gapless;
+    live.needs_gap = self->past.needs_gap;
     return live;
 }
 

@@ -95,12 +95,12 @@ static int draft_prompt(action_t *self, err_t *err)
     const char *folder = session ? session->cwd
                          : given ? mention_locate(arena, given, self->web->folder)
                                  : self->web->folder;
-    bool is_talk = !draft->prompt.shell && !draft->prompt.compact;
+    bool is_for_model = !draft->prompt.shell && !draft->prompt.compact;
     config_t config;
     if (config_read(arena, config_path(self), &config, err) != 0 ||
         models_resolve_setup(arena, &config, &draft->prompt.setup, err) != 0)
         return -1;
-    if (is_talk && json_flag(self->body, "mentions") &&
+    if (is_for_model && json_flag(self->body, "mentions") &&
         draft_attach_mentions(draft, arena, folder, &self->notes, err) != 0)
         return -1;
     if (session ? draft_for_session(draft, arena, &config, session, err)
@@ -108,7 +108,7 @@ static int draft_prompt(action_t *self, err_t *err)
         return -1;
     if (slash_commands_expand(draft, arena, &config, session, err) != 0)
         return -1;
-    if (is_talk && is_unknown_command(draft, session))
+    if (is_for_model && is_unknown_command(draft, session))
         return err_set(err,
                        "%.*s is no command; type / for a list, or put a space before it to send it "
                        "as text",

@@ -1,4 +1,4 @@
-#include "tools/mock-model/manner.h"
+#include "tools/mock-model/quirks.h"
 
 #include "proto/base/text.h"
 
@@ -110,7 +110,7 @@ static const refusal_t *find_refusal(json_object *name)
     return NULL;
 }
 
-int manner_check(json_object *server, err_t *err)
+int quirks_check(json_object *server, err_t *err)
 {
     static const char *keys[] = {"refuses", "afford", "tools", "context", "drops"};
     const str_list_t known = {.items = keys, .count = ARRAY_COUNT(keys)};
@@ -170,7 +170,7 @@ static int64_t check_context(json_object *server, exchange_t *exchange, buf_t *e
     return 400;
 }
 
-int64_t manner_refuse(json_object *server, exchange_t *exchange, buf_t *error)
+int64_t quirks_refuse(json_object *server, exchange_t *exchange, buf_t *error)
 {
     json_object *names = json_get(server, "refuses");
     for (size_t i = 0; i < json_count(names); i++) {
@@ -190,7 +190,7 @@ int64_t manner_refuse(json_object *server, exchange_t *exchange, buf_t *error)
     return status ? status : check_context(server, exchange, error);
 }
 
-bool manner_describe(json_object *server, const char *path, const char *model, buf_t *out)
+bool quirks_describe(json_object *server, const char *path, const char *model, buf_t *out)
 {
     int64_t context = json_int(server, "context", 0);
     bool is_ollama = json_flag(server, "drops");
