@@ -4,7 +4,8 @@
 #include "tools/acp/asks.h"
 #include "tools/acp/methods.h"
 
-/* For the requests that came before the end of the input, and for their answers to be read. */
+/* How long, after the input has ended, its requests may take to finish and their answers to be
+ * read. */
 enum { DRAIN_TIMEOUT_MS = 1500 };
 
 static void on_line(void *context, const jsonrpc_t *message, arena_t **arena_p)

@@ -12,8 +12,8 @@
 #include "tools/client/client.h"
 
 typedef struct {
-    const char *agent; /* that new sessions host, or NULL */
-    toggle_t sandbox;  /* for each session that it makes, prompts or changes */
+    const char *agent; /* the agent that new sessions host, or NULL */
+    toggle_t sandbox;  /* for each session that is made, prompted or changed here */
     bool detach_on_close;
 } acp_options_t;
 

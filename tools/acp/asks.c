@@ -9,16 +9,16 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-/* A request of ours that the editor has not responded to. A permission is kept for as long as it is
- * open, even if a later copy has replaced it. A question is kept beyond that, since what the user
- * may still type into it becomes a prompt. */
+/* A request to the editor that has had no response. One for permission is kept while the host's
+ * request is open, even if a later copy has replaced it. A question is kept longer, since a late
+ * answer to it becomes a prompt. */
 typedef struct {
     int64_t id;
     char *session;
     char *request;
     request_kind_t kind;
     char *preset;        /* a question's default, or NULL */
-    bool is_from_server; /* an MCP server asks it */
+    bool is_from_server; /* an MCP server is the one that asks */
     bool withdrawn;
 } ask_t;
 
@@ -81,8 +81,8 @@ static void ask_permission(open_session_t *open, const request_opened_event_t *o
                         view.id, buf_finish(&call, arena), buf_finish(&options, arena));
 }
 
-/* The detail of a server's question adds to its summary, and that of any other is the whole text.
- */
+/* An MCP server's question has a detail that adds to its summary. In any other question, the detail
+ * is the whole text. */
 static const char *question_of(arena_t *arena, const request_opened_event_t *opened)
 {
     if (opened->step && opened->detail)
@@ -202,8 +202,8 @@ static const char *field_in(json_object *result, const char *name)
     return text_equal(json_str(result, "action"), "accept") && !text_is_blank(text) ? text : NULL;
 }
 
-/* A server takes one value, and since its default may stay chosen, typed words come first. It can
- * also be refused, which the model's question cannot. */
+/* An MCP server takes one value. Typed text wins over a chosen option, since the form may have left
+ * the default chosen. A server's question can also be declined, which the model's cannot. */
 static answer_msg_t answer_in(const ask_t *ask, json_object *result)
 {
     if (ask->kind == REQUEST_PERMISSION)
@@ -303,8 +303,9 @@ op_t *asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **ar
         answering_t *answering = op->own = arena_alloc(op->arena, sizeof *answering);
         answering->answer = answer;
         op->undo = tell_unanswered;
-        /* It lost to another client's answer, or to a stop. A server may also have tired of
-         * waiting, and then the user must hear that what they wrote went nowhere. */
+        /* A stale answer has lost to another client's, or to a stop, and needs no notice. But an
+         * MCP server may have timed out, and then the user must hear that the answer was not
+         * delivered. */
         op->harmless = ask->is_from_server ? refusal_none : REFUSAL_STALE;
         *session = ask->session;
         return op;

@@ -1,5 +1,5 @@
-/* A session's open requests, put to the editor. The log decides what is open. Only a clear answer
- * goes to the host: after any other response the request stays open for somebody else. */
+/* Puts a session's open requests to the editor. The log decides what is open. Only a clear answer
+ * goes to the host: after any other response, the request stays open for another client. */
 #pragma once
 
 #include "tools/acp/open_session.h"
@@ -7,15 +7,15 @@
 /* Asks what is open in this state and has not been asked, and withdraws what is not open. */
 void asks_reconcile(open_session_t *open, const session_t *state);
 
-/* Withdraws what is not open in this state; with NULL, all of the open session's. */
+/* Withdraws the session's requests that are not open in this state; with NULL, all of them. */
 void asks_withdraw(open_session_t *open, const session_t *state);
 
-/* Has the next asks_reconcile ask all that is open afresh, for an editor that may have dropped it.
- * An answer to the earlier copy still counts. */
+/* Makes the next asks_reconcile send every open request again, since the editor may have dropped
+ * it. An answer to the earlier copy still counts. */
 void asks_repeat(open_session_t *open);
 
-/* For an answer, gives an op that takes it to the host, to be queued in the open session of
- * `session`; and otherwise NULL. The op takes the arena over. */
+/* If the response is an answer, returns an op that takes it to the host, and otherwise NULL. The op
+ * takes the arena over. The caller queues it in the open session whose id is `*session`. */
 op_t *asks_on_response(editor_t *editor, const jsonrpc_t *response, arena_t **arena_p,
                        const char **session);
 

@@ -15,7 +15,7 @@ typedef struct {
     draft_t *draft;
     buf_t text;
     bool after_mention;
-    bool is_last; /* the block that is being read */
+    bool is_last; /* the block that is being read is the prompt's last */
     err_t *err;
 } reading_t;
 
@@ -115,7 +115,7 @@ static int read_link(reading_t *self, json_object *block)
     return 0;
 }
 
-/* What a model would refuse must not get into the history, which is sent again with every turn. */
+/* An image that a model would refuse must not enter the history, which is sent with every turn. */
 static int read_image(reading_t *self, json_object *block)
 {
     bytes_t content = hash_unbase64(self->arena, json_bytes(block, "data"));

@@ -46,7 +46,7 @@ static const char *read_hunk(arena_t *arena, const char *line, hunk_t *hunk)
     return line;
 }
 
-/* None for a new file, or for what is no diff of text. */
+/* Gives no hunks for a new file, or for anything but a diff of text. */
 static hunk_list_t hunks_parse(arena_t *arena, const char *diff)
 {
     hunk_list_t hunks = {0};
@@ -107,7 +107,8 @@ static void put_verbatim(buf_t *out, arena_t *arena, const char *text)
                 editor_verbatim(arena, text));
 }
 
-/* From the host's diff, which knows what was there; until there is one, from the model's input. */
+/* The change is taken from the host's diff, which knows the file's old text. Until there is a diff,
+ * it is taken from the model's input. */
 static void put_change(buf_t *out, const open_call_t *self, const char *path, const char *diff)
 {
     hunk_list_t hunks = diff ? hunks_parse(self->arena, diff) : (hunk_list_t){0};

@@ -1,5 +1,5 @@
-/* A session's mode, model and effort, as ACP's `modes` and `configOptions`, which are kept in step.
- */
+/* Tells the editor a session's mode, model and effort, as both of ACP's `modes` and
+ * `configOptions`. */
 #pragma once
 
 #include "tools/acp/open_session.h"
@@ -7,11 +7,12 @@
 /* The value of the effort option while neither the session nor the config has an effort. */
 #define NO_EFFORT "default"
 
-/* Answers an op that opens a session with its modes and options, and if `with_id` its id. */
+/* Answers an op that opens a session. The answer has the modes and options, and if `with_id` also
+ * the session's id. */
 void choices_reply(open_session_t *open, op_t *op, bool with_id);
 
 /* Sends updates for what differs from what the editor has been told. */
 void choices_tell(open_session_t *open);
 
-/* The `configOptions`, as JSON. The editor then counts as told of them. */
+/* Returns the `configOptions` as JSON, and records them as what the editor was last told. */
 NEVER_NULL const char *choices_options(open_session_t *open);

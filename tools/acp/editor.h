@@ -1,4 +1,4 @@
-/* One connection of an editor's: what it can do, and all that is under way on it. */
+/* The connection to an editor: what the editor can do, and all that is under way for it. */
 #pragma once
 
 #include "proto/base/map.h"
@@ -7,7 +7,7 @@
 #include "tools/acp/transport.h"
 #include "tools/client/client.h"
 
-/* Besides JSON-RPC's own. */
+/* The error codes that ACP adds to JSON-RPC's. */
 enum { ACP_CANCELLED = -32800, ACP_NOT_FOUND = -32002 };
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
 
     bool shows_forms;
     bool shows_notices;
-    bool shows_plans; /* by their ids */
+    bool shows_plans; /* it can update and remove a plan by its id */
     bool shows_compactions;
     bool shows_subagents;
     bool runs_logins;
@@ -43,21 +43,22 @@ int editor_config(editor_t *self, arena_t *arena, config_t *config, err_t *err);
 /* Reads the config, with the defaults if it has a mistake. The next prompt reports that mistake. */
 config_t editor_lenient_config(editor_t *self);
 
-/* A `session/update` of this kind. The caller appends its other fields, each after a comma. */
+/* Begins a `session/update` of this kind. The caller appends its other fields, each after a
+ * comma. */
 NEVER_NULL buf_t *editor_open_update(editor_t *self, const char *session, const char *kind);
 void editor_close_update(editor_t *self);
 
 /* Sends a whole `session/update`, from a template for json_format. */
 void editor_update(editor_t *self, const char *session, const char *kind, const char *fields, ...);
 
-/* A remark of troupe's own, as a message by itself in the conversation. */
+/* Shows a remark of troupe's own, as a separate message in the conversation. */
 void editor_remark(editor_t *self, const char *session, const char *text);
 
-/* As a notice where the editor shows those, and otherwise as a remark. */
+/* Shows the text as a notice if the editor has those, and otherwise as a remark. */
 void editor_notice(editor_t *self, const char *session, const char *text);
 
-/* As a block of code, for a command or its output: editors take text for Markdown. */
+/* Puts a command or its output in a code block, since editors read all text as Markdown. */
 NEVER_NULL const char *editor_verbatim(arena_t *arena, const char *text);
 
-/* In ISO 8601, as ACP has times. */
+/* Formats a time in ISO 8601, as ACP requires. */
 NEVER_NULL const char *editor_time(arena_t *arena, int64_t time_ms);

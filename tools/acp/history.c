@@ -90,7 +90,8 @@ static void on_rewound(op_t *op, const msg_t *reply)
     op_reply(op, "{'files':%b,'chat':%b}", goal->tree != NULL, goal->chat);
 }
 
-/* Of `files` and `chat`, one that is left out is true unless the other is given as true. */
+/* Whether to rewind this part, `files` or `chat`. A part that is not named is rewound, unless the
+ * other is given as true. */
 static bool wants(const op_t *op, const char *part, const char *other)
 {
     return json_get(op->params, part) ? json_flag(op->params, part) : !json_flag(op->params, other);

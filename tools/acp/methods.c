@@ -35,7 +35,8 @@ static void reply_to_initialize(op_t *op, bool takes_images)
              op->editor->options.agent ? "" : scope);
 }
 
-/* Silence or a refusal fails nothing: an image that the agent cannot take is refused later. */
+/* `initialize` succeeds even if the host is silent or refuses. An image that the agent cannot take
+ * is then refused with its prompt. */
 static void on_offers(void *context, const msg_t *reply, const err_t *err)
 {
     reply_to_initialize(context, err || !reply->agent_offers.no_images);

@@ -4,7 +4,7 @@
 
 #include "tools/acp/open_session.h"
 
-/* For a request or a notification. It may take the arena over. */
+/* Runs a request or a notification. It may take the arena over. */
 void methods_dispatch(editor_t *editor, const jsonrpc_t *message, arena_t **arena_p);
 
 /* sessions.c */

@@ -44,7 +44,8 @@ static void on_end(void *context, const msg_t *reply, const err_t *err)
 
 void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then)
 {
-    /* A session's cancel waits behind its other ops, and an editor may leave at any time. */
+    /* Each wait is bounded, since a `session/cancel` queues behind the session's other ops. A
+     * deletion is left to the host to finish, since the editor may exit at any time. */
     static const operation_ops_t ops = {.on_end = on_end,
                                         .timeout_ms = CLIENT_TIMEOUT_MS,
                                         .wakes_host = true,

@@ -1,5 +1,5 @@
-/* Something that the editor has asked for, from its line to its answer. It goes from step to step,
- * and each step ends in one call of the functions below, or hands it to an open session.
+/* An op is one request of the editor's, from its line to its answer. It runs as a chain of steps.
+ * Each step ends by calling one of the functions below, or by handing the op to an open session.
  * The ops of one session run one at a time, in the order sent. */
 #pragma once
 
@@ -22,11 +22,13 @@ struct op {
     op_fn *undo; /* optional: called if it fails */
     bool may_be_cancelled;
     refusal_t harmless; /* a refusal with this code is a reply like any other */
-    int64_t seen_turn;  /* the session's current one as the op arrived or first knew it, or 0 */
+    /* The session's current turn when the op arrived, or when the session's state was first known;
+     * or 0. */
+    int64_t seen_turn;
 
     const char *key;
     op_fn *run;     /* NULL once it has begun */
-    op_fn *dequeue; /* takes it out of the queue of its `open session` */
+    op_fn *dequeue; /* takes it out of the queue of `open` */
     op_reply_fn *then;
     client_op_t operation;
     TAILQ_ENTRY(op) link;
@@ -39,17 +41,17 @@ struct op {
 /* Takes the arena over. The caller fills in what it has, and then calls op_start. */
 NEVER_NULL op_t *op_new(editor_t *editor, arena_t **arena_p, op_fn *run);
 
-/* Runs it now. One that is about a session waits for its turn instead: see open_session_enqueue. */
+/* Runs the op now. An op that is about a session goes to open_session_enqueue instead. */
 void op_start(op_t *self);
 
-/* Runs operation_send. Its failure fails the op. */
+/* Sends a request with operation_send. If that fails, so does the op. */
 void op_ask(op_t *self, const msg_t *msg, const secrets_t *secrets, op_reply_fn *then);
 
 /* Looks a session up, and gives `then` the `found`. */
 void op_find_session(op_t *self, const char *session, op_reply_fn *then);
 
-/* For what may take long, such as a key_command: calls `work` on a thread, where it may touch only
- * the op's arena, and then `done` on the loop. */
+/* Calls `work` on a thread, where it may block and may touch only the op's arena. Then calls `done`
+ * on the loop. */
 void op_offload(op_t *self, op_fn *work, op_fn *done);
 
 /* Each of these ends the op and frees it. `result` is a template for json_format. */

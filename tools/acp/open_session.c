@@ -164,7 +164,7 @@ static void on_event(void *context, const event_t *event)
         open_subagent(context, event->agent_started.agent, event->agent_started.call);
 }
 
-/* Its requests come by way of its parent. */
+/* A subagent's requests are not put to the editor here, since its parent's state has them. */
 static void on_head_of_subagent(open_session_t *self)
 {
     subagents_tell_state(self);
@@ -174,7 +174,8 @@ static void on_head_of_subagent(open_session_t *self)
     advance_soon(self);
 }
 
-/* Requests are judged here alone: one that is replayed may have been answered long ago. */
+/* Requests are put to the editor only here, at the log's head, since a replayed one may have been
+ * answered long ago. */
 static void on_head(void *context, const session_t *state)
 {
     updates_t *updates = context;
@@ -271,7 +272,8 @@ void open_session_pace(open_session_t *self)
         follower_pause(&self->replay->follower, congested);
 }
 
-/* Calls that are under way are not history, and a request is shown with its call. */
+/* The seq after which a resumed session is followed. It is before each open call and request, so
+ * that the editor is shown those. */
 static int64_t end_of_history(const session_t *state, arena_t *arena)
 {
     int64_t seq = state->calls.count ? state->calls.items->seq - 1 : state->revision;
@@ -292,7 +294,8 @@ void open_session_resume(open_session_t *self)
     commands_find_prompts(self);
     announce_running(self, state);
     LIST_EACH (subagent, &state->subagents)
-        if (subagent->background) /* the others' calls are under way, and so are yet to be shown */
+        /* Any other subagent is opened when its call, which is still open, is shown. */
+        if (subagent->background)
             open_subagent(self->updates, subagent->agent, subagent->call);
     open_session_pace(self);
 }
@@ -311,7 +314,7 @@ void open_session_revert(open_session_t *self)
     if (!self->replay)
         return;
     updates_destroy(&self->replay);
-    /* The update stream has yet to show those ends. */
+    /* The replay recorded these ends, and the live stream has yet to show them. */
     prompt_t *prompt;
     TAILQ_FOREACH (prompt, &self->prompts, link) {
         free(prompt->end);

@@ -11,9 +11,9 @@ typedef struct prompt {
     char *id;
     int64_t turn;
     bool cancelled;
-    bool is_placed;  /* a state has shown its place in the queue */
-    bool has_waited; /* the editor has been told what it waits for */
-    outcome_t *end;  /* once the update stream has shown it */
+    bool is_placed;  /* a state has had its turn, so any wait has been explained */
+    bool has_waited; /* the editor has been told that it is queued */
+    outcome_t *end;  /* NULL until the editor has been shown the end of the turn */
     finish_t finish;
     TAILQ_ENTRY(prompt) link;
 } prompt_t;
@@ -26,13 +26,14 @@ struct open_session {
     commands_t commands;
 
     updates_t *updates; /* NULL unless it is open */
-    updates_t *replay;  /* of the load under way; it takes the update stream's place at the head */
-    bool prompting;     /* the host may have a prompt of ours whose turn we do not know */
+    /* The stream of a load that is under way. It replaces `updates` at the log's head. */
+    updates_t *replay;
+    bool prompting; /* a prompt has been sent, and its turn is not yet known */
     TAILQ_HEAD(prompts, prompt) prompts;
 
     /* What the editor was last told of the session. */
     session_mode_t mode;
-    effort_t effort; /* its own, if it has one */
+    effort_t effort; /* the session's own, without the config's default */
     char *model;
     char *warnings; /* of the latest prompt, a line each */
     char *title;

@@ -1,5 +1,5 @@
-/* The answer to a `session/prompt`, which is how its turn ended; and until it starts, what it
- * waits for. */
+/* Answers each `session/prompt` with how its turn ended. While a prompt is queued, tells the editor
+ * what it waits for. */
 #include "proto/session/session.h"
 #include "tools/acp/open_session.h"
 
@@ -19,8 +19,8 @@ prompt_t *open_session_prompt(open_session_t *self, int64_t turn)
     return prompt;
 }
 
-/* NULL if it waits for nothing, or for what the editor can see: an earlier prompt of its own, or a
- * reply that is streaming. */
+/* Says what the prompt of this turn waits for. NULL if that is nothing, or something that the
+ * editor can see: an earlier prompt of its own, or a reply that is streaming. */
 static const char *wait_of(open_session_t *self, const session_t *state, int64_t turn)
 {
     arena_t *arena = self->editor->scratch;

@@ -10,8 +10,8 @@
 enum {
     READ_SIZE = 64 * KIB,
     CONGESTED_SIZE = 2 * MIB,
-    /* An editor that lags may still cancel. Only one that goes on asking, and never reads the
-     * answers, has to wait. */
+    /* Past this, stdin is not read. The limit is high, so that an editor that merely lags can still
+     * cancel. */
     BACKLOG_SIZE_MAX = 2 * CONTENT_SIZE_MAX,
 };
 
@@ -24,7 +24,7 @@ struct transport {
 
     jsonrpc_reader_t reader;
     arena_t *arena;
-    alarm_t reading; /* for a file, which cannot be watched */
+    alarm_t reading; /* polls stdin if that is a file, which epoll cannot watch */
     bool listening;
     bool ended;
 

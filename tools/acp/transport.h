@@ -8,24 +8,24 @@
 
 typedef struct transport transport_t;
 
-/* The message lives in *arena_p. Whoever takes that over leaves NULL in its place. */
+/* The message lives in *arena_p. A callback that takes the arena over sets *arena_p to NULL. */
 typedef void transport_fn(void *context, const jsonrpc_t *message, arena_t **arena_p);
 
 NEVER_NULL transport_t *transport_open(poller_t *poller, alarms_t *alarms, transport_fn *on_line,
                                        void *context);
 
-/* Fails if stdin or stdout did, unless the editor merely left. */
+/* Fails if reading or writing has failed, unless the editor only closed its end. */
 int transport_close(transport_t **self_p, err_t *err);
 
-/* For whole lines. It lasts as long as the transport. */
+/* The buffer to which whole lines are appended. It lasts as long as the transport. */
 NEVER_NULL buf_t *transport_buffer(transport_t *self);
 
 /* Writes as much as stdout takes now. */
 void transport_flush(transport_t *self);
 
-/* So much is waiting that no more should be fetched for it. */
+/* Whether so much output is waiting that no more events should be fetched. */
 bool transport_is_congested(const transport_t *self);
 bool transport_is_drained(const transport_t *self);
 
-/* No more lines will come. */
+/* Whether no more lines will come. */
 bool transport_has_ended(const transport_t *self);

@@ -94,7 +94,8 @@ void method_prompt(op_t *op)
     }
 }
 
-/* Stops. Ops run in order, so every prompt that was sent before one has its turn by then. */
+/* Stops. Ops run in order, so each prompt that was sent before a stop has its turn number by the
+ * time that the stop runs. */
 
 typedef struct {
     LIST_OF(stop_msg_t) ranges; /* earliest first */
@@ -159,7 +160,8 @@ static void tell_unstopped(op_t *op)
     open_session_fail_prompts(op->open, NULL);
 }
 
-/* The running turn is the one that the editor saw as it asked, so a repeat hits no later one. */
+/* Stops the turn that was running when the editor asked, so that a repeat cannot stop a later
+ * one. */
 void method_cancel(op_t *op)
 {
     begin_stopping(op, reply_done);

@@ -36,7 +36,8 @@ static void show_text(updates_t *self, const char *kind, const char *message, co
                   ",'messageId':%s,'content':{'type':'text','text':%s}", message, text);
 }
 
-/* The editor has shown that prompt itself, and hears how its turn ends from the response. */
+/* Whether this editor sent the turn's prompt. If so it has shown the prompt itself, and learns from
+ * the response how the turn ends. */
 static bool is_own(updates_t *self, int64_t turn)
 {
     return !self->replaying && open_session_prompt(self->open, turn);
@@ -49,8 +50,8 @@ static void show_prompt(updates_t *self, const event_t *event)
     open_session_t *open = self->open;
     arena_t *scratch = open->editor->scratch;
     const session_t *replayed = self->timeline.replayed;
-    /* After a load the editor has only what the replay gives it, so it needs its earlier prompts.
-     */
+    /* After a load the editor shows only what was replayed, so it needs even its own earlier
+     * prompts. */
     if (!prompt->steer && is_own(self, event->turn) &&
         (!replayed || event->seq > replayed->revision))
         return;
@@ -164,8 +165,9 @@ static void draw(updates_t *self, const item_t *item)
     }
 }
 
-/* A prompt is answered at the head, after the usage that the state there gives; or sooner, if more
- * is to be shown, which its editor would take for part of that turn. */
+/* A prompt is normally answered at the log's head, after the usage has been sent. If another item
+ * comes first, the prompt is answered before it, or the editor would take the item for part of that
+ * turn. */
 static void on_item(void *context, const item_t *item)
 {
     updates_t *self = context;
@@ -190,8 +192,9 @@ void updates_add(updates_t *self, const event_t *event)
     timeline_add(&self->timeline, event);
 }
 
-/* CodeCompanion shows nothing more until its next prompt. And if its history ends with a prompt,
- * it takes all the earlier ones for part of that next prompt, and sends them again. */
+/* CodeCompanion shows nothing after a load until its next prompt. And if the history ends with a
+ * prompt, it takes all the earlier prompts for part of the next one, and sends them again. So its
+ * replay ends with a remark. */
 void updates_end_replay(updates_t *self, const session_t *state)
 {
     self->replaying = false;

@@ -16,17 +16,18 @@ typedef struct {
 
     map_t *asked;    /* the ids of the open requests that the editor has been given */
     int64_t started; /* the latest turn that has started */
-    finish_t finish; /* of its latest reply, unless the turn has gone on from that */
+    finish_t finish; /* how that turn's latest reply ended, unless the turn has gone on since */
 } updates_t;
 
-/* With `replays` its events will come from the first, and otherwise from the present state on. */
+/* With `replays` the events will start at the session's first, and otherwise at its present
+ * state. */
 NEVER_NULL updates_t *updates_new(open_session_t *open, bool replays);
 void updates_destroy(updates_t **self_p);
 
 void updates_add(updates_t *self, const event_t *event);
 
-/* At the end of a replay, before the load is answered. */
+/* Call it at the end of a replay, before the load is answered. */
 void updates_end_replay(updates_t *self, const session_t *state);
 
-/* `_troupe/turn/status`, if the editor has asked for it. */
+/* Sends `_troupe/turn/status`, if the editor has asked for those. */
 void updates_tell_status(updates_t *self, int64_t turn, turn_status_t status, reason_t reason);

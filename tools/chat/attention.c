@@ -33,7 +33,7 @@ void attention_update(attention_t *self, const chat_t *chat)
         self->ended = state->last.turn;
     else if (!is_known)
         self->ended = 0; /* it may be that turn's check that is running */
-    /* Whoever has just attached, or has stopped the job, is looking. */
+    /* No bell rings for a user who has just attached, or who has stopped the job. */
     bool is_over = self->ended > was.ended && session_job_outcome(state).reason != REASON_USER;
     if (is_known && (self->asked > was.asked || is_over))
         terminal_ring();

@@ -16,7 +16,7 @@ typedef struct {
     poller_t *poller;
     bool has_person; /* stdin is a terminal */
     buf_t unread;
-    size_t searched; /* for the end of its first line */
+    size_t searched; /* how much of `unread` has been searched for the end of a line */
     bool has_ended;
     bool has_entered;
     alarm_t deadline; /* for the stop that Ctrl-C asks for */
@@ -34,7 +34,8 @@ static void on_input(void *context, int fd, uint32_t events)
     self->has_ended = size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR);
 }
 
-/* A backslash at the end of a line joins the next to it. NULL if there is no whole one. */
+/* Takes the next whole line, or returns NULL. A backslash at the end of a line joins the next to
+ * it. */
 static const char *take_line(batch_t *self, arena_t *arena)
 {
     const char *bytes = buf_text(&self->unread);
@@ -163,8 +164,8 @@ int batch_run(chat_t *chat)
         return -1;
     if (!self.has_entered && !chat->state)
         say(STYLE_DIM, "No prompt came on stdin; see `troupe --help`");
-    /* request_report steps the loop, so stop the follower from replacing the state that it reads.
-     */
+    /* request_report steps the loop, and the follower would replace the state that it is
+     * reading. */
     follower_stop(&chat->follower);
     if (chat->state && !self.has_person && session_is_waiting(chat->state))
         request_report(cli, chat->state);

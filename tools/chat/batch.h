@@ -4,6 +4,7 @@
 
 #include "tools/chat/chat.h"
 
-/* From a pipe or a file, each line waits for the turn of the one before, and none is an answer. The
- * exit code is then that of `run` for the last. -1 and chat->cli->err if it fails. */
+/* Runs until the input ends. From a pipe or a file, each line waits for the previous line's turn,
+ * no line answers a request, and the exit code is that of `run` for the last line. On failure it
+ * returns -1 and sets chat->cli->err. */
 int batch_run(chat_t *chat);

@@ -6,10 +6,10 @@
 
 #include <sys/param.h>
 
-/* A glance at the work: Ctrl-O and `troupe log` have all of it. */
+/* Only this much is shown. Ctrl-O and `troupe log` have the rest. */
 enum { OUTPUT_LINE_COUNT = 4, ERROR_LINE_COUNT = 8, DIFF_LINE_COUNT = 24, LIVE_COUNT_MAX = 6 };
 
-/* The subject gives way to the state. */
+/* In a narrow terminal the subject is cut, so that the state fits. */
 static void put_title(page_t *page, const open_call_t *call, attrs_t attrs, const char *mark,
                       const char *state)
 {

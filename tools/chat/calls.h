@@ -11,6 +11,6 @@ void calls_put_plan(page_t *page, json_object *entries);
  * out. */
 bool calls_put_result(page_t *past, const open_call_t *call, const event_t *event, bool is_shell);
 
-/* Draws the open calls, but for one that waits for an answer: the dialog stands in its place. */
+/* Draws the open calls, except one that waits for an answer, which the dialog shows. */
 void calls_draw(const timeline_t *timeline, const subagents_t *subagents, page_t *live,
                 int64_t now_ms);

@@ -329,7 +329,7 @@ void chat_list_servers(chat_t *self)
     operation_send(&self->operation, &(msg_t){MSG_LIST_SERVERS, .list_servers = request}, NULL);
 }
 
-/* The user decides how long to wait for the reply. */
+/* Sends a request with no time limit. The user can give it up with Ctrl-C. */
 static void ask(chat_t *self, msg_t msg, const secrets_t *secrets)
 {
     static const operation_ops_t ops = {on_report, on_end, -1, .wakes_host = true};
@@ -455,7 +455,7 @@ void chat_give_up(chat_t *self)
     buf_free(&self->output);
     self->dialog.is_answered = false;
     self->awaited = self->stopped = 0;
-    /* With no state to go on from, a prompt would start another session unnoticed. */
+    /* Without the session's state, the next prompt would silently start a new session. */
     if (self->follower.query && !self->state) {
         follower_stop(&self->follower);
         chat_leave(self, EXIT_INTERRUPTED);

@@ -25,9 +25,9 @@ typedef struct {
     buf_t output; /* the operation's last line, until it is whole */
     bool shows_diff;
 
-    /* The command line's. Its attachments, check and key are for the first prompt alone. */
+    /* What the command line gave. Its attachments, check and key are for the first prompt alone. */
     draft_t given;
-    bool sends_given; /* the prompt on its way has the first two */
+    bool sends_given; /* the prompt being sent has those attachments and that check */
 
     /* The setup and folder of the session that the first prompt will make. */
     setup_t *setup;
@@ -36,12 +36,12 @@ typedef struct {
     session_t *state; /* at the log's head; NULL if there is no session yet */
     follower_t follower;
     known_prompts_t server_prompts;
-    char *model; /* the one that the next prompt would have, and its context; or NULL and 0 */
+    char *model; /* The model of the next prompt, or NULL; and the size of its context, or 0. */
     int64_t context_size;
     session_mode_t default_mode;
     effort_t default_effort;
     bool default_sandbox;
-    bool has_bubblewrap;  /* it has been seen to run */
+    bool has_bubblewrap;  /* bubblewrap has been seen to run */
     char *warnings;       /* the config's, as they were last shown */
     char *draft_warnings; /* likewise, those of a prompt */
 
@@ -60,19 +60,20 @@ typedef struct {
 void chat_open(chat_t *self, cli_t *cli, const run_given_t *given, const session_t *session);
 void chat_close(chat_t *self);
 
-/* Leaves the session, which goes on without it, for one with the same folder, model and mode. */
+/* Leaves the session, which goes on running. The next prompt makes a new one with the same folder,
+ * model and mode. */
 void chat_renew(chat_t *self);
 
-/* Likewise for this session, whose conversation is shown. */
+/* Leaves the session in the same way for this one, and shows its conversation. */
 void chat_resume(chat_t *self, const session_t *session);
 
 bool chat_is_busy(const chat_t *self);
 
-/* Stops waiting for whatever it is busy with. */
+/* Stops waiting for the host. */
 void chat_give_up(chat_t *self);
 
-/* Sends the text as a prompt, with the flags of this one, and its mode if it has one. In mid-turn
- * it steers. */
+/* Sends the text as a prompt, with the `shell`, `compact` and `setup` of `flags`. While a turn
+ * runs, the prompt steers it. */
 void chat_send(chat_t *self, const char *text, prompt_msg_t flags);
 
 void chat_answer(chat_t *self, answer_msg_t answer);
@@ -80,13 +81,13 @@ void chat_answer(chat_t *self, answer_msg_t answer);
 /* Whether the session may take these choices. If not, it tells the user why. */
 bool chat_may_choose(chat_t *self, const setup_t *setup);
 
-/* Changes what the setup has of the session's model, effort, mode, rules and limits. */
+/* Changes those of the session's model, effort, mode, rules and limits that `setup` gives. */
 void chat_update(chat_t *self, const setup_t *setup);
 
 /* Runs one of the commands of operations.h on the session, with `operations_given`. */
 void chat_operate(chat_t *self, const command_t *command);
 
-/* Asks each MCP server how it stands, and shows that. */
+/* Asks each MCP server for its status, and shows it. */
 void chat_list_servers(chat_t *self);
 
 /* Stops the running turn or check. False if there is none, or it has been stopped already. */
@@ -98,7 +99,7 @@ void chat_leave(chat_t *self, int code);
 /* Tells the user why something was not done. */
 PRINTF_LIKE(2) void chat_refuse(chat_t *self, const char *format, ...);
 
-/* Reads the config, and shows its warnings unless it has before. */
+/* Reads the config, and shows its warnings if they are new. */
 int chat_config(chat_t *self, arena_t *arena, config_t *config, err_t *err);
 
 /* Reads the config, with the defaults if it has a mistake. The next prompt reports that mistake. */
@@ -109,8 +110,8 @@ session_mode_t chat_mode(const chat_t *self);
 effort_t chat_effort(const chat_t *self);
 const char *chat_agent(const chat_t *self);
 
-/* For the turn that runs, or else for the next prompt. */
+/* Whether the running turn, or else the next prompt, has the sandbox. */
 bool chat_is_sandboxed(const chat_t *self);
 
-/* The turn that runs or is next to, or NULL. */
+/* The turn that is running or will run next, or NULL. */
 const turn_t *chat_current(const chat_t *self);

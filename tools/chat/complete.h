@@ -4,9 +4,9 @@
 #include "tools/chat/chat.h"
 
 typedef struct {
-    const char *word;   /* the end of the line, which they would take the place of */
+    const char *word;   /* the end of the line, which a choice would replace */
     str_list_t choices; /* in order */
-    const char *text;   /* what to put in its place now; NULL to leave it */
+    const char *text;   /* what replaces `word` now; NULL to leave it */
 } completion_t;
 
 /* `line` is what stands before the cursor. */

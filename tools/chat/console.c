@@ -22,16 +22,16 @@ typedef struct {
     switcher_t switcher;
     attention_t attention;
     keys_t keys;
-    alarm_t late; /* for the rest of a key */
+    alarm_t late; /* ends the wait for the rest of an escape sequence */
     bool is_late;
 
-    alarm_t lone;   /* for a key that answers */
+    alarm_t lone;   /* ends the wait after a single key that may answer a request */
     alarm_t redraw; /* only wakes the loop */
     hints_t hints;
     arena_t *arena; /* of the hints, until the next key */
     char *sent;     /* the last line, until it is known not to be refused */
     int64_t busy_ms;
-    bool was_interrupted;  /* by the last key, with nothing to stop or clear */
+    bool was_interrupted;  /* the last key was a Ctrl-C with nothing to stop or clear */
     bool has_rules;        /* the text is a request's rules, which the user is editing */
     bool has_unowned_line; /* `sent` was entered before there was a session */
     bool is_history_lost;
@@ -108,7 +108,8 @@ static void drop_rules(console_t *self)
     self->hints = (hints_t){.is_slow = self->hints.is_slow};
 }
 
-/* Rules whose request has closed must not pass for a prompt, or for the answer to the next. */
+/* Drops edited rules once their request has closed, so that they are not sent as a prompt or as the
+ * answer to the next request. */
 static void drop_stale_rules(console_t *self)
 {
     if (self->has_rules && !self->chat->dialog.is_editing)
@@ -198,7 +199,8 @@ static void on_lone_key(void *context)
         on_enter(self, (stroke_t){KEY_ENTER, NULL});
 }
 
-/* A key answers only if it stays alone, and not before the user could have seen the request. */
+/* A single key answers a request only if no other key follows it, and not before the user could
+ * have seen the request. */
 static void await_lone_key(console_t *self)
 {
     chat_t *chat = self->chat;
@@ -267,7 +269,8 @@ static void on_signal(void *context, int number)
         screen_forget(&self->chat->screen);
 }
 
-/* Keys wait while the host is being asked, so that each meets the outcome of the one before. */
+/* Keys are held back while a request to the host is open, so that each key acts on the outcome of
+ * the one before. */
 static void serve_keys(console_t *self)
 {
     chat_t *chat = self->chat;

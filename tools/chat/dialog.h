@@ -8,7 +8,7 @@
 
 /* Start from a zeroed one. */
 typedef struct {
-    const request_opened_event_t *shown; /* the timeline's; NULL unless one is being put */
+    const request_opened_event_t *shown; /* borrowed from the timeline; NULL if none is shown */
     bool is_diff;
     arena_t *arena;
     choice_list_t choices;
@@ -22,7 +22,7 @@ typedef struct {
     int64_t begun_ms;
 } dialog_t;
 
-/* For an ITEM_REQUEST_CLOSED. */
+/* Call it for each ITEM_REQUEST_CLOSED. */
 void dialog_on_closed(dialog_t *self, const item_t *item, page_t *past);
 
 /* Picks the request to show from the state at the log's head. True if a new one is shown. */
@@ -40,13 +40,14 @@ void dialog_draw(dialog_t *self, page_t *live, size_t room, page_t *past);
 /* Whether the line is a key that answers with no Enter after it. */
 bool dialog_takes_key(const dialog_t *self, const char *line);
 
-/* For each Enter on an empty line. True if it answers, with the default. */
+/* Call it for each Enter on an empty line. True if that Enter answers with the default. */
 bool dialog_press_enter(dialog_t *self, int64_t now_ms);
 
-/* If the line is the key for editing the rules, begins that and gives them. Otherwise NULL. */
+/* If the line is the key for editing the rules, starts the editing and returns the rules. Otherwise
+ * returns NULL. */
 const char *dialog_edit(dialog_t *self, const char *line);
 
-/* False if the line is no answer, and so a prompt. */
+/* Reads the line as an answer. False if it is none, and so is a prompt. */
 bool dialog_read(const dialog_t *self, arena_t *arena, const char *line, answer_msg_t *answer);
 
 /* Leaves it zeroed. */

@@ -6,17 +6,17 @@
 #include "tools/chat/term/editor.h"
 #include "tools/client/slash_commands.h"
 
-/* What the last key has given rise to. */
+/* The hints that the last key has produced. */
 typedef struct {
     const char *remark;
-    const char *command;       /* the text, if it may be the start of one */
-    slash_offer_list_t offers; /* the project's and the user's, which it may also start */
+    const char *command;       /* the typed text, if it may be the start of a /command */
+    slash_offer_list_t offers; /* the commands of the project and the user */
     str_list_t choices;        /* of a completion */
     str_list_t files;          /* that the text would attach */
     size_t newline_count;      /* in the text */
     bool is_slow;              /* the chat has been busy for a while */
-    bool is_told;              /* to a dumb terminal, which gets them once, in its past */
+    bool is_told;              /* a dumb terminal has had them, once, in its scrollback */
 } hints_t;
 
-/* Sets `moves` if time alone will change it. */
+/* Draws the live rows. Sets `moves` if they will change with time alone. */
 int frame_draw(chat_t *chat, editor_t *editor, switcher_t *switcher, hints_t *hints, bool *moves);

@@ -15,7 +15,8 @@
 #include "tools/cmdline/signals.h"
 #include "tools/cmdline/trusting.h"
 
-/* What the first prompt would be refused for is better found before it is written. */
+/* Checks now what the first prompt would be refused for, so that the user does not write it in
+ * vain. */
 static int check_choices(cli_t *cli, setup_t *setup)
 {
     config_t config;
@@ -40,7 +41,7 @@ static int check_choices(cli_t *cli, setup_t *setup)
     return 0;
 }
 
-/* A mistake in the config is told when a prompt needs it. */
+/* A mistake in the config is reported by the first prompt. */
 static int check_sandbox(cli_t *cli, const session_t *session, const setup_t *setup)
 {
     config_t config;
@@ -104,7 +105,7 @@ static int converse(cli_t *cli, const session_t *session)
     return result == 0 ? chat.code : -1;
 }
 
-/* The question reads a line, and would throw away what has been typed so far. */
+/* The question about trust reads a line, so what has been typed so far is set aside first. */
 static void offer_trust(cli_t *cli, const char *folder)
 {
     if (!trusting_is_due(cli, folder))

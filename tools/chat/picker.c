@@ -131,7 +131,7 @@ static void look_up(picker_t *self, const char *session, exchange_fn *then)
                 then, self);
 }
 
-/* A subagent takes no prompt, so its topmost session stands for it. */
+/* A subagent takes no prompt, so its topmost parent is picked instead. */
 static void on_found(void *context, const envelope_t *in, const err_t *err)
 {
     if (err)

@@ -1,5 +1,5 @@
-/* Choosing another session, for /resume: from the latest in a folder, or from those in which a
- * search finds something. As in the offer of a plan, no key that writes text chooses. */
+/* Picks another session for /resume, from the latest in a folder or from the results of a search.
+ * Only keys that write no text can pick, so typing never picks by accident. */
 #pragma once
 
 #include "tools/chat/term/keys.h"
@@ -7,7 +7,7 @@
 #include "tools/client/listing.h"
 #include "tools/client/sessions/search.h"
 
-/* It gets the chosen session, or else why there is none. */
+/* Gets the chosen session, or else NULL and the reason. */
 typedef void picked_fn(void *context, const session_t *session, const char *failure);
 
 /* A zeroed one is closed. The first four are its owner's to set, before it is opened. */
@@ -32,11 +32,11 @@ typedef struct {
 void picker_open(picker_t *self, const str_list_t *words, const char *folder, const char *current);
 void picker_close(picker_t *self);
 
-/* It is waiting for the host. */
+/* Whether it is waiting for the host. */
 bool picker_is_busy(const picker_t *self);
 
 /* For a key that is pressed with no text typed. True if it has taken the key. */
 bool picker_press(picker_t *self, key_kind_t key);
 
-/* Adds its rows, if it is open. A screen with no live rows has got them once, in its past. */
+/* Adds its rows, if it is open. A screen with no live rows has had them once, in its scrollback. */
 void picker_draw(const picker_t *self, page_t *page);

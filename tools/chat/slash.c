@@ -29,7 +29,7 @@ struct slash {
     const char *operands; /* as the help shows them; NULL for none */
     const char *meaning;
     void (*run)(const use_t *use);
-    /* For its operand, of which `typed` is the start; may be NULL. */
+    /* Completions of its operand, which starts with `typed`. It may be NULL. */
     str_list_t (*choices)(chat_t *chat, arena_t *arena, const char *typed);
     const command_t *command; /* whose options run_operation takes */
     bool takes_words;         /* any number of them */

@@ -12,6 +12,6 @@ str_list_t slash_choices(chat_t *chat, arena_t *arena, const char *line);
 /* The project's and the user's commands and skills. A hosted agent has its own instead. */
 slash_offer_list_t slash_offers(chat_t *chat, arena_t *arena);
 
-/* A row for each of troupe's commands that starts with this, and for so many of the `offers`. */
+/* Lists troupe's commands that begin with `start`, and at most `count_max` such `offers`. */
 void slash_list(page_t *page, const char *start, const slash_offer_list_t *offers,
                 size_t count_max);

@@ -1,4 +1,4 @@
-/* How the session stands, in words. */
+/* The session's status in words: the status line, the activity row, and what is said on leaving. */
 #pragma once
 
 #include "tools/chat/chat.h"

@@ -21,7 +21,7 @@ typedef struct {
     bool after_call; /* the scrollback ends with a call, so the next needs no gap */
     map_t *tasks;    /* the command of each that is running */
     bool is_thinking;
-    bool told_restart; /* and nothing has been shown since */
+    bool told_restart; /* a restart has been shown, and nothing since */
 } transcript_t;
 
 void transcript_put(transcript_t *self, const item_t *item);
@@ -29,7 +29,8 @@ void transcript_put(transcript_t *self, const item_t *item);
 /* What is under way: the end of the reply, the open calls and the prompts that wait. */
 void transcript_draw(const transcript_t *self, page_t *live, int64_t now_ms);
 
-/* The past, after a gap, for something that is no event. */
+/* Returns the scrollback, after a blank row, for a message that is not part of a reply or a
+ * call. */
 page_t *transcript_aside(transcript_t *self);
 
 /* Shows a line that the user has entered. */
@@ -41,7 +42,7 @@ NEVER_NULL const char *transcript_task(const transcript_t *self, arena_t *arena,
 /* Shows thoughts from now on, the latest included; or hides them. */
 void transcript_show_thoughts(transcript_t *self, bool shows);
 
-/* Shows all that it has of a reply. */
+/* Ends the reply that is streaming, and shows what was held back of it. */
 void transcript_end_reply(transcript_t *self);
 
 /* Ends the reply, and resets the transcript for another session. */

@@ -10,8 +10,8 @@ typedef struct {
     const char *first_prompt;
     int64_t turn;        /* how many replies the transcript holds */
     str_list_t names;    /* of the tools */
-    str_list_t calls;    /* every id */
-    str_list_t open;     /* those that have no result yet */
+    str_list_t calls;    /* the id of every call */
+    str_list_t open;     /* the ids of the calls that have no result yet */
     const char *binding; /* a digest of all that signed thinking is bound to */
     size_t image_count;
     uint32_t image_side_max; /* of the PNG images, in pixels */

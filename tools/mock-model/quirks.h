@@ -1,4 +1,4 @@
-/* The ways of particular servers, which a script's "$server" chooses. script.h lists them. */
+/* The quirks of particular servers, which a script's "$server" chooses. script.h lists them. */
 #pragma once
 
 #include "tools/mock-model/api.h"

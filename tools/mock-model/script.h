@@ -31,7 +31,7 @@
  *             closing events
  *   hang      the same, but leaves the connection open and silent
  *
- * In an object of scripts, the key "$server" is no script. It gives the ways of a particular
+ * In an object of scripts, the key "$server" is no script. It gives the quirks of a particular
  * server, whose refusals use up no reply:
  *
  *   refuses   a list of what it answers with a 400, in a real server's words:
@@ -49,8 +49,8 @@
  *   tools     the most tools that it takes
  *   context   its size in tokens, of four bytes each, by which it also counts the input. As
  *             llama-server does, it gives the size at /props and when it refuses a longer request.
- *   drops     true: as Ollama does, it gives the size at /api/ps once it has had a request, and
- * takes a longer request but loses the prompt, so that its reply is "How can I help?"
+ *   drops     true: as Ollama does, it gives the size at /api/ps once it has had a request.
+ *             It takes a longer request but loses the prompt, and replies "How can I help?"
  *
  * With any script it refuses what the real APIs do. In Messages that includes an image in an error
  * result, a PNG of too many pixels, and an illegal name for a tool's property. */

@@ -193,7 +193,7 @@ static bool advance(connection_t *self)
                   drip, self);
         self->drip_due_ms = self->pause.due_ms;
     } else if (response->then == THEN_END) {
-        queue_chunk(self, end); /* the empty one */
+        queue_chunk(self, end); /* the empty chunk that ends the body */
         self->phase = FLUSHING;
     } else {
         watch(self, EPOLLIN);

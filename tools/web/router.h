@@ -1,4 +1,4 @@
-/* Takes each request past the door, and then to one of the page's files or to its route. */
+/* Checks each request's access, and then serves one of the page's files or calls its route. */
 #pragma once
 
 #include "tools/web/access/access.h"
@@ -11,5 +11,5 @@ typedef struct {
     web_t web;
 } router_t;
 
-/* Their context is a router_t. */
+/* The callbacks' context is a router_t. */
 extern const httpd_ops_t router_ops;

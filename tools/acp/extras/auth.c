@@ -17,7 +17,8 @@ const char *auth_methods(const editor_t *editor)
                : "";
 }
 
-/* For a `model` of NULL, of the default one. `*provider_p` is set if it is known. */
+/* Returns ACP's word for whether the model has a key. A NULL `model` is the default one.
+ * `*provider_p` is set if the model is known. */
 static const char *state_of(arena_t *arena, const config_t *config, const char *model,
                             const provider_t **provider_p)
 {

@@ -6,7 +6,8 @@ static void tell(const updates_t *updates, const event_t *event, const char *sta
                  const char *error)
 {
     editor_t *editor = updates->open->editor;
-    /* One that was asked for is a turn. Any other is in the log only once it is done. */
+    /* A compaction that the user asked for is a turn. An automatic one is in the log only once it
+     * is done. */
     const char *id = updates->timeline.is_compaction
                          ? arena_printf(editor->scratch, "turn-%" PRId64, event->turn)
                          : arena_printf(editor->scratch, "seq-%" PRId64, event->seq);

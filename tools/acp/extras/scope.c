@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-/* An editor gives the same paths each time. So a model that put a link in the place of one, where
- * it may write, would get whatever that leads to at the next load. */
+/* Refuses a path that goes through a link in a writable folder. An editor gives the same paths at
+ * each load, so a model that changed the link would be given its new target. */
 static int refuse_links_in(arena_t *arena, const str_list_t *writable, const char *path, err_t *err)
 {
     str_list_t aliases = {0};

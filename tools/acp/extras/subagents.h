@@ -4,8 +4,8 @@
 
 #include "tools/acp/open_session.h"
 
-/* `call` started it, and may be NULL if it is no longer open. */
+/* Announces a subagent. `call` is the call that started it, or NULL if that is no longer open. */
 void subagents_announce(const open_session_t *parent, const char *agent, const open_call_t *call);
 
-/* Tells the subagent's state if that is news. */
+/* Sends the subagent's state if it has changed. */
 void subagents_tell_state(open_session_t *child);

@@ -129,7 +129,7 @@ void meter_free(meter_t *self)
     *self = (meter_t){0};
 }
 
-/* Telling. */
+/* Reporting. */
 
 /* What the model still gets: nothing of a rewound or refused turn, and of the messages before a
  * summary only those that it keeps. */

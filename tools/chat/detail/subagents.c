@@ -27,7 +27,7 @@ static void on_head(void *context, const session_t *state)
         mem_assign(&((watched_t *)context)->title, state->title);
 }
 
-/* It has been deleted, and its parent's state is about to say so. */
+/* The subagent has been deleted, and its parent's state is about to say so. */
 static void on_refused(void *context, const refused_msg_t *refusal)
 {
     (void)context, (void)refusal;
@@ -62,7 +62,7 @@ static bool is_running(const session_t *state, const subagent_t *subagent)
     return false;
 }
 
-/* The place of this subagent, or with NULL a free one; NULL if there is none. */
+/* Finds the slot of this subagent, or with NULL a free slot. Returns NULL if there is none. */
 static watched_t *find(subagents_t *self, const char *agent)
 {
     for (watched_t *one = self->watched; one < self->watched + SUBAGENTS_COUNT_MAX; one++)

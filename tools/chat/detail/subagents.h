@@ -9,7 +9,7 @@
 enum { SUBAGENTS_COUNT_MAX = 6 };
 
 typedef struct {
-    subagent_t *subagent; /* NULL if the place is free */
+    subagent_t *subagent; /* NULL if the slot is free */
     follower_t follower;
     timeline_t timeline;
     char *title;
@@ -22,9 +22,8 @@ typedef struct {
     watched_t watched[SUBAGENTS_COUNT_MAX];
 } subagents_t;
 
-/* Watches those that the state has, as far as there is room, and no others. It may be NULL. */
+/* Watches the subagents in `state`, as far as there is room, and no others. `state` may be NULL. */
 void subagents_update(subagents_t *self, peer_t *peer, const session_t *state);
 
-/* A row for the one that this call waits for, if any. With NULL, rows for those in the background.
- */
+/* Draws the subagent that this call waits for, if any; or with NULL, those in the background. */
 void subagents_draw(const subagents_t *self, const char *call, page_t *live);

@@ -11,13 +11,14 @@ typedef struct {
     bool has_begun; /* some of the thought is on the page */
 } thoughts_t;
 
-/* Takes a piece of a thought, which `is_first` of a new one or not. */
+/* Adds a piece of a thought. With `is_first`, the piece starts a new thought. */
 void thoughts_add(thoughts_t *self, const char *text, bool is_first);
 
 /* Puts on the page the rows that are complete. False if it had nothing to show. */
 bool thoughts_show(thoughts_t *self, page_t *page);
 
-/* The rows that would follow if the thought ended here; and the same for one that has. */
+/* thoughts_preview draws the rows that would follow if the thought ended here. thoughts_end ends
+ * it, and draws them for good. */
 void thoughts_preview(const thoughts_t *self, page_t *page);
 void thoughts_end(thoughts_t *self, page_t *page);
 

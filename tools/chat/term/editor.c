@@ -30,10 +30,10 @@ enum {
 struct editor {
     EditLine *line;
     History *history;
-    int terminal; /* libedit edits only if it has one, so it gets one that nobody sees */
+    int terminal; /* a hidden pseudo-terminal, since libedit needs one */
     FILE *nowhere;
     const char *feed;
-    bool is_recalled; /* the text is one of the history */
+    bool is_recalled; /* the text is an entry of the history */
 
     arena_t *arena;
     str_list_t large; /* by their stand-ins */
@@ -41,7 +41,7 @@ struct editor {
     bool is_searching;
     bool is_found;
     buf_t query;
-    int found; /* how many of the history are later than the one that it shows */
+    int found; /* the index of the history entry that is shown, from the latest */
 };
 
 static int next_fed(EditLine *line, wchar_t *key)

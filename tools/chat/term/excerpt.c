@@ -16,7 +16,8 @@ static str_list_t lines_of(arena_t *arena, const char *text)
     return format_lines(arena, text_replace(arena, text, "\r\n", "\n"));
 }
 
-/* Of a progress bar, which draws itself over and over, its last state. */
+/* Returns the last state of a line that redraws itself with carriage returns, as a progress bar
+ * does. */
 static const char *last_drawn(arena_t *arena, const char *line)
 {
     size_t size = strlen(line);

@@ -1,4 +1,4 @@
-/* The bytes from a terminal as keys, and a paste as one. A sequence that means nothing here is
+/* Turns the bytes from a terminal into keys. A paste is one key, and an unknown escape sequence is
  * dropped whole. */
 #pragma once
 
@@ -45,10 +45,11 @@ typedef struct {
 /* Adds what came before the terminal was asked to mark pastes. Several lines there are a paste. */
 void keys_add_early(keys_t *self, const char *bytes, size_t size);
 
-/* False if there is no whole key. With `is_late` it takes what there is for one. */
+/* Takes the next key. False if there is no whole one; but with `is_late`, an incomplete one is
+ * taken as it is. */
 bool keys_next(keys_t *self, arena_t *arena, bool is_late, stroke_t *stroke);
 
-/* After how much silence the rest of a key is late. */
+/* How long to wait for the rest of a key, before keys_next is called with `is_late`. */
 int64_t keys_timeout_ms(const keys_t *self);
 
 /* If there is a Ctrl-C ahead, drops all up to and including it. */

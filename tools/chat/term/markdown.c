@@ -38,7 +38,7 @@ static void look_ahead(ahead_t *ahead, const char *text, bool at_end)
     ahead->text[size] = '\0';
 }
 
-/* How often the first byte is there in a row. */
+/* How many times the first byte is repeated at the start of the text. */
 static size_t run_size(const char *text)
 {
     return strspn(text, (char[]){*text, '\0'});
@@ -49,7 +49,8 @@ static bool is_word(char byte)
     return isalnum((unsigned char)byte) || byte == '_';
 }
 
-/* Not in 2*3, snake_case, __init__ or a glob. Scripts with no spaces use ** in mid-line. */
+/* A mark opens no span in 2*3, snake_case, __init__ or a glob. But ** may follow a letter that is
+ * not ASCII, since some scripts have no spaces. */
 static bool may_open(const char *text, size_t run, char before)
 {
     if (*text == '`')
@@ -198,7 +199,7 @@ static bool read_grid(md_table_t *self, const page_t *page, const str_list_t *li
     return true;
 }
 
-/* The widest columns give way. */
+/* Narrows the widest columns until the table fits. False if it cannot. */
 static bool fit(md_table_t *self, size_t columns)
 {
     for (size_t cap = columns; cap >= WIDTH_MIN; cap--) {
@@ -254,7 +255,7 @@ static void put_table(page_t *page, const char *source)
 typedef struct {
     const char *text;
     size_t run;  /* of its first byte */
-    size_t used; /* by the opener, in place of which it has put something else */
+    size_t used; /* how many bytes the opener has replaced */
 } start_t;
 
 typedef bool opener_fn(markdown_t *self, const format_t *format, start_t *start);

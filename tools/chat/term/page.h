@@ -33,7 +33,7 @@ typedef struct {
     buf_t attrs; /* one for each byte */
     size_t columns;
     size_t hang;  /* the indent of its rows after the first */
-    bool wrapped; /* the first has gone to a page */
+    bool wrapped; /* its first row has gone to a page */
 } line_t;
 
 typedef struct {
@@ -63,8 +63,9 @@ page_t page_new(const format_t *format);
 void page_clear(page_t *self);
 void page_free(page_t *self);
 
-/* Each takes all of a line, and leaves it empty: as one row, which the terminal wraps if it must,
- * so that it can be copied; as one row that fits; and as rows that break between words. */
+/* Each takes all of a line, and leaves it empty. page_put makes one row, which the terminal wraps
+ * if it must, so that it can be copied. page_put_cut cuts that row to fit. page_put_wrapped breaks
+ * the line between words. */
 void page_put(page_t *self, line_t *line);
 void page_put_cut(page_t *self, line_t *line);
 void page_put_wrapped(page_t *self, line_t *line);

@@ -31,7 +31,8 @@ page_t screen_begin(screen_t *self)
     return live;
 }
 
-/* One drawing puts out the past's rows, and then the live ones. */
+/* A drawing writes the scrollback's new rows and then the live rows. `index` counts through
+ * both. */
 static const char *row_at(const screen_t *self, const page_t *live, size_t index)
 {
     size_t past = self->past.rows.count;

@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     terminal_kind_t kind;
     format_t format;
-    page_t past; /* what is yet to be written of it */
+    page_t past; /* the rows of the scrollback that are yet to be written */
 
     page_t drawn; /* the live rows as they stand */
     cursor_t cursor;

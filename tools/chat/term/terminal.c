@@ -22,7 +22,7 @@
 #define MARK_PASTES "\033[?2004h"
 #define UNMARK_PASTES "\033[?2004l"
 #define SAVE_TITLE "\033[22;2t"
-/* One that has no stack of titles is left with its default. */
+/* A terminal that has no stack of titles is left with its default title. */
 #define RESTORE_TITLE "\033]2;\033\\\033[23;2t"
 #define ERASE_BELOW "\r\n\033[J"
 
@@ -35,7 +35,7 @@ static struct {
     struct termios found;
     volatile sig_atomic_t is_taken;
     void (*on_signal)(void *context, int number);
-    char title[TITLE_SIZE_MAX + 1]; /* empty while it has the one that it was found with */
+    char title[TITLE_SIZE_MAX + 1]; /* empty while the terminal has its original title */
     buf_t early;                    /* what was typed before the terminal marked pastes */
 
     /* For a character set that is not UTF-8, in which UTF-8's bytes may be controls. */
@@ -125,8 +125,8 @@ static int save_settings(void)
     return 0;
 }
 
-/* Bytes then come as they were sent, and not by the line. Without `has_signals` Ctrl-C and Ctrl-Z
- * are read as keys, so that one in a paste is only text. */
+/* In raw mode, bytes come as they were sent, and not by the line. Without `has_signals`, Ctrl-C and
+ * Ctrl-Z are read as keys, so that in a paste they are only text. */
 static int set_raw(bool has_signals)
 {
     struct termios raw = terminal.found;
@@ -156,7 +156,8 @@ static void on_fatal(int number)
     raise(number);
 }
 
-/* A signal that is ignored, as under nohup, or that a sanitizer handles, is left so. */
+/* Restores the terminal at exit and on each fatal signal. A signal that is ignored, as under nohup,
+ * or that a sanitizer handles, is left alone. */
 static void guard_exits(void)
 {
     static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP,

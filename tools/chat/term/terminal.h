@@ -18,7 +18,7 @@ terminal_kind_t terminal_find(format_t *format);
 /* Reads the size again. */
 void terminal_measure(format_t *format);
 
-/* Whether it wraps its rows anew when it is made narrower, as most do. */
+/* Whether the terminal wraps its rows again when it is made narrower, as most do. */
 bool terminal_reflows(void);
 
 /* Takes keys one at a time, unechoed. The callback gets SIGWINCH, SIGTSTP and SIGCONT. */
@@ -29,7 +29,7 @@ void terminal_release(void);
 /* Stops as Ctrl-Z does, and returns when the program goes on. */
 void terminal_suspend(void);
 
-/* Takes it again if a shell has had it meanwhile, and says whether one has. */
+/* Takes the terminal again if a shell has had it meanwhile, and returns whether one has. */
 bool terminal_retake(void);
 
 /* Appends what has been typed, as UTF-8. False once the terminal is gone. */
@@ -43,8 +43,8 @@ void terminal_ring(void);
 /* Adds UTF-8 to what out_flush will write. */
 void terminal_write(const char *text);
 
-/* While the program starts: keeps what is typed as it was sent, unechoed and with no limit on a
- * line. terminal_take or terminal_release ends that. */
+/* Call it while the program starts. Until terminal_take or terminal_release, what is typed is kept
+ * as it was sent, with no echo and no limit on a line. */
 void terminal_hold(void);
 
 /* Sets aside what has been typed so far, and the rest of a paste that is still coming.

@@ -40,8 +40,9 @@ struct access {
     int inotify;
     alarm_t recheck;
 
-    /* When the wrong codes so far will have been forgiven. Those that start with a real code's id
-     * count apart. A stranger knows no id, and so cannot use up the tries of a link's owner. */
+    /* The times by which the wrong codes so far no longer count against the rate limit. Codes that
+     * start with a real code's id have a limit of their own. A stranger knows no id, and so cannot
+     * use up the tries of a link's owner. */
     int64_t unknown_id_forgiven_ms;
     int64_t known_id_forgiven_ms;
 };
@@ -51,7 +52,7 @@ struct access {
 
 #define REFUSE(request, ...) (httpd_fail(request, __VA_ARGS__), false)
 
-/* Revoking. Each request reads its device's file, so this is for the requests that are open. */
+/* Revoking. A new request reads its device's file, so this only has to abort the open requests. */
 
 static void watch_devices(access_t *self, arena_t *arena);
 
@@ -80,7 +81,7 @@ static void on_devices_changed(void *context, int fd, uint32_t events)
     drop_revoked(context);
 }
 
-/* It is repeated, since the folder may have been removed and made again. */
+/* The watch is added again and again, since the folder may have been removed and made anew. */
 static void watch_devices(access_t *self, arena_t *arena)
 {
     const char *folder = passes_folder(arena, &self->home, PASS_DEVICE);
@@ -115,7 +116,8 @@ static const char *token_of(const httpd_request_t *request)
                                                                       : "";
 }
 
-/* NULL if the request has no good token; or, with an err->number but ENOENT, if that is unknown. */
+/* Returns the device of the request's token. On NULL, err->number is ENOENT if the token is not
+ * good, and anything else if the pairings could not be read. */
 static const pass_t *device_of(access_t *self, httpd_request_t *request, err_t *err)
 {
     const char *token = token_of(request);
@@ -126,8 +128,8 @@ static const pass_t *device_of(access_t *self, httpd_request_t *request, err_t *
     return NULL;
 }
 
-/* Not a 401, at which a page gives up its token. The cause names a path, so a stranger is not told.
- */
+/* Answers 503, since a 401 would make the page drop its token. The full cause names a path, so it
+ * is printed and not sent. */
 static bool refuse_for_now(httpd_request_t *request, const err_t *err)
 {
     say_warning(err->text);
@@ -150,7 +152,7 @@ static const char *name_by_sign(const char *user_agent, const sign_t *signs)
     return signs->name;
 }
 
-/* Browsers claim to be each other, so the order matters. */
+/* A User-Agent names several browsers, so the order of the table matters. */
 static const char *label_of(const httpd_request_t *request)
 {
     static const sign_t browsers[] = {

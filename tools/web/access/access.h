@@ -1,5 +1,6 @@
-/* Who gets in. Whoever has the page can run commands, so each request must name this server, come
- * from its own page, and but for the page's files have the token of a paired browser. */
+/* Decides which requests are let in. Whoever has the page can run commands. So each request must
+ * name this server and come from its own page, and unless it is for one of the page's files, it
+ * must have the token of a paired browser. */
 #pragma once
 
 #include "proto/os/alarm.h"
@@ -16,14 +17,13 @@ typedef struct {
     bool read_only;
 } access_options_t;
 
-/* Checks the options, listens as they say, and tells `troupe web pair` where. `*socket` is the
- * caller's, for httpd_open. Close it after the httpd. */
+/* Checks the options, listens as they say, and records the address for `troupe web pair`. The
+ * caller owns `*socket`, and gives it to httpd_open. Call access_close after httpd_close. */
 access_t *access_open(const home_t *home, const access_options_t *options, poller_t *poller,
                       alarms_t *alarms, int *socket, err_t *err);
 void access_close(access_t **self_p);
 
-/* Prints a link with a new code as one line of stdout. A terminal on stderr is told how to use it.
- */
+/* Prints a link with a new code on stdout. A terminal is also told how to use it. */
 int access_print_link(access_t *self, err_t *err);
 
 /* Judges a request by its headers. False means that it has been answered: it was refused, or it
@@ -37,8 +37,7 @@ bool access_is_read_only(const access_t *self, const httpd_request_t *request);
 /* Call it when a request ends, however it does. Until then, revoking its device aborts it. */
 void access_forget(access_t *self, httpd_request_t *request);
 
-/* `troupe web pair`, for the server at this port, or with none above 0 the one that started last.
- */
+/* `troupe web pair`, for the server at this port; or if `port` is not above 0, for the latest. */
 int access_pair_command(const home_t *home, int port, err_t *err);
 
 /* `troupe web devices [--rm ID]`, in which `remove` may be NULL. */

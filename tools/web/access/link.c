@@ -14,7 +14,8 @@ static bool is_light(const QRcode *qr, int x, int y)
     return x < 0 || y < 0 || x >= qr->width || y >= qr->width || !(qr->data[y * qr->width + x] & 1);
 }
 
-/* With colours it is dark on light in any terminal, and otherwise in one with a dark background. */
+/* With colours, the code is dark on light in any terminal. Without them, it needs a terminal with a
+ * dark background. */
 static void draw_qr(buf_t *out, const char *link, bool has_colours)
 {
     static const char *const blocks[2][2] = {{" ", "▄"}, {"▀", "█"}};

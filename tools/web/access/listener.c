@@ -34,7 +34,7 @@ static bool is_loopback(const address_t *self)
                : IN6_IS_ADDR_LOOPBACK(&self->six.sin6_addr);
 }
 
-/* Those of this machine that another could reach, as they are now. */
+/* The current addresses of this machine that another machine could reach. */
 static str_list_t outer_addresses(arena_t *arena, bool with_ipv6)
 {
     str_list_t found = {0};

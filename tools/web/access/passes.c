@@ -42,7 +42,8 @@ static bool starts_with_id(const char *text)
     return text && strspn(text, "0123456789abcdefghijklmnopqrstuvwxyz") >= PASS_ID_SIZE;
 }
 
-/* By the wall clock, which also runs while the machine sleeps, and may be set back. */
+/* A code expires by the wall clock, which also runs while the machine sleeps. That clock may be set
+ * back, so the difference counts in both directions. */
 static bool has_expired(const pass_t *self)
 {
     return self->kind == PASS_CODE && llabs(clock_wall_ms() - self->made_ms) >= CODE_LIFE_MS;
@@ -78,14 +79,15 @@ const pass_t *pass_find(arena_t *arena, const home_t *home, pass_kind_t kind, co
     return self;
 }
 
-/* The time that this takes could tell a stranger about the hash, which does not lead to the text.
- */
+/* The comparison need not take constant time. Its timing could only tell about the hash, from which
+ * the text cannot be found. */
 bool pass_matches(arena_t *arena, const pass_t *self, const char *text)
 {
     return text_equal(self->hash, hash_text(arena, text));
 }
 
-/* Writing the record again could bring back a device that has just been revoked. */
+/* Only the file's time is set, since writing the record could restore a device that has just been
+ * revoked. */
 void pass_touch(arena_t *arena, const home_t *home, const pass_t *self)
 {
     if (clock_wall_ms() - self->used_ms >= TOUCH_INTERVAL_MS)

@@ -7,7 +7,7 @@
 #include "store/home/home.h"
 
 typedef enum {
-    PASS_CODE,   /* in a link; it buys one device's token */
+    PASS_CODE,   /* in a link; it is exchanged for one device's token */
     PASS_DEVICE, /* a paired browser's token */
 } pass_kind_t;
 
@@ -18,7 +18,8 @@ typedef struct {
     const char *id;
     const char *hash;
     const char *label; /* of a device: "Firefox on Android" */
-    bool read_only;    /* it came from a `troupe web --read-only`, and can change nothing at any */
+    /* it was made by a `troupe web --read-only`, and is read-only at every server */
+    bool read_only;
     int64_t made_ms;
     int64_t used_ms;
 } pass_t;
@@ -27,8 +28,7 @@ typedef LIST_OF(pass_t) pass_list_t;
 
 NEVER_NULL char *passes_folder(arena_t *arena, const home_t *home, pass_kind_t kind);
 
-/* Stores a pass with this `kind`, `label` and `read_only`, and gives its text once it is on disk.
- */
+/* Stores a pass with this `kind`, `label` and `read_only`. Returns its text once it is on disk. */
 const char *pass_make(arena_t *arena, const home_t *home, pass_t pass, err_t *err);
 
 /* The pass whose id `text` starts with. `text` may be anything, or NULL. If there is none, or it

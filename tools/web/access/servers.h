@@ -13,8 +13,9 @@ typedef struct {
 
 typedef LIST_OF(web_server_t) web_server_list_t;
 
-/* Enters this process, and gives the descriptor that keeps it there until it is closed, or -1. */
+/* Records this process as a server. Returns the descriptor that holds the record's lock, or -1. */
 int servers_join(arena_t *arena, const home_t *home, const web_server_t *server, err_t *err);
 
-/* Not for a process that has joined, since looking at its own lock would drop it. */
+/* A process that has joined must not call this, since opening its own record would drop its
+ * lock. */
 web_server_list_t servers_running(arena_t *arena, const home_t *home);

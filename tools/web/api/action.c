@@ -2,7 +2,7 @@
 
 #include "proto/base/text.h"
 
-/* Those whose browser is gone are not bounded by the number of connections. */
+/* An action can outlive its connection, so the limit on connections does not bound them. */
 enum { ACTION_COUNT_MAX = 256 };
 
 static TAILQ_HEAD(, action) actions = TAILQ_HEAD_INITIALIZER(actions);

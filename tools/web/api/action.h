@@ -1,8 +1,9 @@
-/* A route's work with the host, as a chain of steps. Each step starts an operation (operation.h),
- * moves to a thread, or replies. A failure is answered with its cause, and ends the chain.
+/* An action is a route's work with the host, as a chain of steps. Each step starts an operation
+ * (operation.h), moves to a thread, or replies. A failure is answered with its cause, and ends the
+ * chain.
  *
- * An action outlives its request, so that a change is never left half made when a browser goes
- * away. Only a GET's is given up then. */
+ * An action outlives its HTTP request, so that a change is never left half made when a browser goes
+ * away. Only the action of a GET ends with its request. */
 #pragma once
 
 #include "tools/client/offload.h"
@@ -78,6 +79,7 @@ const char *action_text(action_t *self, const char *key);
 /* A member of the body that names a value of an enum. It leaves 0 if the member is blank. */
 int action_choice(action_t *self, const char *key, const kind_t *kind, unsigned *value, err_t *err);
 
-/* Gives up all that wait for the host. Call it once the requests have ended, and before the client
- * is closed. False if a thread goes on, as one may that waits for a person's password. */
+/* Gives up every action that waits for the host. Call it after the requests have ended, and before
+ * the client is closed. False if a thread is still running, as when a key_command waits for a
+ * password. */
 bool action_stop_all(void);

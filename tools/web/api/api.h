@@ -11,7 +11,7 @@ typedef struct {
     const char *folder; /* in which `troupe web` was started */
 } web_t;
 
-/* A request that has been let in. It is in the request's arena. */
+/* What a route is called with. It is in the request's arena. */
 typedef struct {
     web_t *web;
     httpd_request_t *request;

@@ -95,7 +95,7 @@ void route_session_choices(route_args_t *args)
     action_prepare(self, self->id, find_session_choices, reply_with_own);
 }
 
-/* The folders whose paths go on from what has been typed. */
+/* The folders whose paths start with what has been typed. */
 static str_list_t complete(action_t *self, const char *typed)
 {
     arena_t *arena = self->arena;
@@ -130,7 +130,7 @@ static int look_at_folder(action_t *self, err_t *err)
 
 void route_folder(route_args_t *args)
 {
-    if (args->read_only) { /* whoever may only watch sessions has no business on the disk */
+    if (args->read_only) { /* a browser that may only watch sessions must not list folders */
         httpd_fail(args->request, STATUS_FORBIDDEN,
                    "this page only shows sessions; start `troupe web` without --read-only");
         return;

@@ -9,7 +9,7 @@
 
 enum { LISTED_TURN_COUNT = 100 };
 
-/* It goes out with no look at the session first, so that it holds even if the host is down. */
+/* The session is not looked up first, so that the stop is saved even if the host is down. */
 void route_stop(route_args_t *args)
 {
     action_t *self = action_new(args);

@@ -12,7 +12,8 @@ static void reply(route_args_t *args, const host_status_t *status, bool is_runni
     httpd_reply_json(args->request, "%j}", buf_finish(&json, args->arena));
 }
 
-/* A silent broker is what the screen is there to show, and so is no failure. */
+/* A silent broker is reported as a trouble and not as a failure, since the screen is there to show
+ * it. */
 static void on_status(void *context, const err_t *err)
 {
     route_args_t *args = context;

@@ -30,7 +30,7 @@ struct inbox {
     bool is_up; /* as the page was last told */
 
     session_group_t group; /* that is being listed */
-    int64_t head;          /* of the log, as the first group was */
+    int64_t head;          /* the log's head when the first group was listed */
     exchange_t exchange;
     listing_t changes;
 
@@ -97,7 +97,8 @@ static void send_changes(void *context)
         send_rows(self);
 }
 
-/* Far behind the host, or with the browser far behind, it is quicker to start again. */
+/* If the inbox is far behind the host, or the browser far behind the inbox, it is quicker to list
+ * the rows afresh. */
 static void send_soon(inbox_t *self)
 {
     bool is_much = self->rows.size + self->deleted.size > UNSENT_SIZE_MAX;
@@ -180,7 +181,7 @@ void inbox_resume(inbox_t *self)
     }
 }
 
-/* A new host may have purged what would tell of a deletion, so the rows start again with it. */
+/* The rows are listed afresh for each new host, which may have purged the record of a deletion. */
 static void look_at_host(void *context)
 {
     inbox_t *self = context;

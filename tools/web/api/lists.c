@@ -1,6 +1,6 @@
-/* More of a group's rows, and search. The registry answers both a bounded page at a time, and a
- * reply here is as many of those as fill a screen or as come in a moment. It ends with the cursor
- * `next`, from which the page asks for more. */
+/* The routes for more of a group's rows, and for search. The registry answers both in bounded
+ * pages. A reply here joins pages until they fill a screen or its time is up, and has the cursor
+ * `next`, from which the browser asks for more. */
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/session/session.h"
@@ -117,7 +117,8 @@ static void on_hits(void *context, const envelope_t *in, const err_t *err)
     continue_or_reply(self, page->next, HIT_COUNT, on_hits);
 }
 
-/* The host's search does not cover names and ids. A short word that starts an id is chance. */
+/* The host's search does not cover names and ids, so the word is first looked up as one. A short
+ * word that matches the start of an id is taken for chance. */
 static void on_named(void *context, const envelope_t *in, const err_t *err)
 {
     enum { ID_PREFIX_SIZE_MIN = 6 };

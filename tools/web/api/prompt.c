@@ -78,7 +78,8 @@ static int read_prompt(action_t *self, draft_t *draft, err_t *err)
     return action_text(self, "session") ? 0 : read_setup(self, &prompt->setup, err);
 }
 
-/* A misspelt command is not for the model. A hosted agent has commands of its own. */
+/* A misspelt /command is refused and not sent to the model. A hosted agent has commands of its
+ * own. */
 static bool is_unknown_command(const draft_t *expanded, const session_t *session)
 {
     const prompt_msg_t *prompt = &expanded->prompt;
@@ -125,8 +126,9 @@ static void on_accepted(action_t *self, const msg_t *reply)
     action_reply(self, "'session':%s,'turn':%i", reply->accepted.session, reply->accepted.turn);
 }
 
-/* A repeat reads the files that the text names again, and the turn may have changed or removed them
- * by then. The host takes that for another prompt with the same key. */
+/* A repeated prompt reads the files that its text names again, and its own turn may have changed or
+ * removed them by then. The host then refuses it as another prompt with the same key, which here
+ * means that the first try was accepted. */
 static bool on_prompt_refused(action_t *self, const refused_msg_t *refusal)
 {
     const prompt_msg_t *prompt = &((draft_t *)self->own)->prompt;
@@ -152,7 +154,8 @@ static void send_prompt(action_t *self, const msg_t *checked)
     action_send(self, &(msg_t){MSG_PROMPT, .prompt = draft->prompt}, &draft->secrets, on_accepted);
 }
 
-/* The name is not checked, since a repeat would find its own branch in the way. */
+/* The branch's name is not checked, since a repeated prompt would find its own branch in the
+ * way. */
 static void check_worktree(action_t *self, const msg_t *reply)
 {
     const setup_t *setup = &((draft_t *)self->own)->prompt.setup;
@@ -192,8 +195,9 @@ static int draft_late_answer(action_t *self, err_t *err)
                         err);
 }
 
-/* The host takes a second denial for a repeat, whatever its text. The log says whose text the model
- * has got. `reply` is the answer's, and then each page. */
+/* The host takes a second denial for a repeat, whatever its text. So this reads the log, to see
+ * whether the model got this denial's text. `reply` is first the reply to the answer, and then each
+ * page of the log. */
 static void confirm_denial(action_t *self, const msg_t *reply)
 {
     const answer_msg_t *answer = &((answering_t *)self->own)->answer;

@@ -1,6 +1,6 @@
-/* How a session's work stands: its latest check and its latest merge; merging it; and the other
- * entries of its `troupe try`. A merge is the host's work and may take any time, so its request is
- * answered once it has started, and the page learns the rest from the log. */
+/* The routes of the review screen: a session's latest check and merge, merging, and the entries of
+ * a `troupe try`. A merge may take any time, so its request is answered once it has started, and
+ * the page learns the rest from the log. */
 #include "proto/base/text.h"
 #include "proto/bus/follower.h"
 #include "proto/session/merging/merging.h"
@@ -14,7 +14,7 @@
 
 #include <stdlib.h>
 
-/* The log, for as long as an action lasts. */
+/* Following the log, for as long as an action lasts. */
 
 static void stop_following(void *follower)
 {
@@ -38,7 +38,7 @@ static void follow(action_t *self, follow_msg_t query, const event_type_t *types
     follower_start(follower, client_peer(self->web->client), &query, ops, self);
 }
 
-/* The standing. */
+/* The latest check and merge: the Standing of types.d.ts. */
 
 typedef struct {
     int64_t after; /* the page has all up to this seq */
@@ -221,7 +221,7 @@ void route_merge(route_args_t *args)
                     "a merge needs a key, by which a repeat is known; reload the page");
 }
 
-/* It names its merge, so that a repeat cannot hit a later one. */
+/* The request names its merge by key, so that a repeat cannot stop a later one. */
 static void stop_merge(action_t *self, const msg_t *reply)
 {
     (void)reply;

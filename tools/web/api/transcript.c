@@ -146,7 +146,7 @@ void route_call(route_args_t *args)
 
 /* Images. */
 
-/* No other type is named, since a browser runs the scripts in an SVG. */
+/* Any other type is sent as plain bytes, since a browser would run the scripts in an SVG. */
 static const char *safe_type(const char *type)
 {
     static const char *const types[] = {"image/png", "image/jpeg", "image/gif", "image/webp"};

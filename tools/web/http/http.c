@@ -17,7 +17,7 @@
 
 enum {
     CONNECTION_COUNT_MAX = 128,
-    CLOSING_COUNT_MAX = 32, /* connections beyond those, for which others are making way */
+    CLOSING_COUNT_MAX = 32, /* room beyond that, for connections that are being closed */
     IDLE_TIMEOUT_S = 30,
     KEEP_ALIVE_EVERY_MS = 5 * SECOND_MS,
     DISCARD_SIZE_MAX = 64 * KIB, /* of a refused body, so that its sender gets to read the reply */
@@ -40,14 +40,14 @@ static const char *const guard_headers[][2] = {
 
 typedef struct connection connection_t;
 
-/* A request, with what its handler does not see. */
+/* A request, with the state that its handler does not see. */
 typedef struct {
     httpd_request_t request;
     connection_t *connection;
     buf_t body;
     size_t body_size_max;
     size_t discarded;
-    bool is_handled; /* it was not answered by its headers, and has come whole */
+    bool is_handled; /* it has come whole and been given to `on_request` */
 
     status_t status;            /* 0 until it is answered */
     struct MHD_Response *reply; /* until the library has taken it */
@@ -56,6 +56,8 @@ typedef struct {
     size_t sent; /* of the backlog */
     alarm_t keeping_alive;
 } transfer_t;
+
+_Static_assert(offsetof(transfer_t, request) == 0, "transfer_of casts a request to its transfer");
 
 struct connection {
     httpd_t *httpd;
@@ -74,7 +76,7 @@ struct httpd {
     const httpd_ops_t *ops;
     void *context;
     int epoll;  /* the library's */
-    int wakeup; /* an eventfd, which has it run in the loop's next step */
+    int wakeup; /* an eventfd, which makes the library run in the loop's next step */
     alarm_t timeout;
     TAILQ_HEAD(, connection) connections; /* the one that has been quiet longest is first */
 };
@@ -346,7 +348,7 @@ static enum MHD_Result on_body(transfer_t *self, const char *data, size_t size)
     return self->discarded > DISCARD_SIZE_MAX ? MHD_NO : MHD_YES;
 }
 
-/* It is called again when a suspended request has been answered. */
+/* The library calls this again when a suspended request has been answered. */
 static enum MHD_Result on_whole(transfer_t *self)
 {
     httpd_t *httpd = self->connection->httpd;
@@ -414,8 +416,8 @@ static void on_completed(void *context, struct MHD_Connection *handle, void **st
     end_transfer(connection_of(handle));
 }
 
-/* At the limit, the quietest connection that no handler has goes, which may be the new one.
- * So connections that are not let in cannot keep the user out. */
+/* At the limit, cuts the quietest connection that no handler has, which may be the new one. So
+ * connections that are not let in cannot keep the user out. */
 static void drop_quietest(httpd_t *self)
 {
     size_t count = 0;
@@ -445,7 +447,7 @@ static void on_connection(void *context, struct MHD_Connection *handle, void **s
     }
     connection = *state = mem_alloc(sizeof *connection);
     int fd = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    /* A phone that has left the network says nothing, and its stream would stay for long. */
+    /* A phone that leaves the network does not close its connections, so they need a time limit. */
     setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){IDLE_TIMEOUT_S * SECOND_MS}, sizeof(int));
     *connection = (connection_t){.httpd = self, .handle = handle, .fd = fd};
     TAILQ_INSERT_TAIL(&self->connections, connection, link);

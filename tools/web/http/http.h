@@ -67,7 +67,7 @@ void httpd_stream(httpd_request_t *self);
 /* Sends one event, whose `data` is JSON. An `id` of 0 is none. */
 void httpd_send(httpd_request_t *self, const char *event, int64_t id, const char *data);
 
-/* The browser is behind, so a sender should wait for `on_drained`. */
+/* Whether the browser is behind, so that a sender should wait for `on_drained`. */
 bool httpd_is_backed_up(const httpd_request_t *self);
 
 /* Cuts the connection. */

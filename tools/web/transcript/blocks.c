@@ -55,7 +55,7 @@ struct blocks {
     map_t *calls;           /* a shown_call_t for each of the timeline's */
     map_t *commands;        /* of tasks */
     int64_t stopped_turn;   /* the latest that has ended as "Interrupted" */
-    place_t restart;        /* of the latest, until more is said or its turn ends */
+    place_t restart;        /* of the latest restart's note, until more is said or its turn ends */
 };
 
 static place_t take_place(blocks_t *self, const event_t *event)
@@ -65,7 +65,7 @@ static place_t take_place(blocks_t *self, const event_t *event)
     return place;
 }
 
-/* Leaves the block's object open. With no `key`, its place is that. */
+/* Leaves the block's object open. If `key` is NULL, the block's place is its key. */
 static void begin_block(blocks_t *self, buf_t *out, const char *kind, const char *key,
                         place_t place)
 {

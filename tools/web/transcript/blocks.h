@@ -25,5 +25,6 @@ size_t blocks_put_prose(blocks_t *self, buf_t *out);
 
 size_t blocks_finished_size(const blocks_t *self);
 
-/* Appends a Live but for its row, as members of an open object. `state` is at the latest event. */
+/* Appends the members of a Live (types.d.ts) other than its row, to an open object. `state` is the
+ * state after the latest event. */
 void blocks_put_live(const blocks_t *self, buf_t *out, const session_t *state);

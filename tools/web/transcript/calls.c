@@ -33,7 +33,7 @@ const char *call_plain_output(arena_t *arena, const char *printed)
     return text_repaired(arena, plain.data, plain.size);
 }
 
-/* Its first whole lines, which still read as a diff. */
+/* Clips a diff at the end of a line, so that it still reads as a diff. */
 static const char *clip_diff(arena_t *arena, const char *diff)
 {
     if (!diff || strlen(diff) <= DIFF_SIZE_MAX)

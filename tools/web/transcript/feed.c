@@ -10,7 +10,7 @@
 enum {
     BATCH_SIZE = 128 * KIB,
     /* A growing reply is sent this often, and less often while its last paragraph, list or code
-     * block is long. So it costs a bounded share of the time and of the line, whatever its form. */
+     * block is long. So its cost in time and bandwidth is bounded, whatever its form. */
     PROSE_EVERY_MS = 30,
     PROSE_BYTES_PER_MS = 64,
 };

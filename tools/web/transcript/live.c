@@ -21,7 +21,7 @@ static str_list_t rules_added(const request_opened_event_t *opened, const char *
     return adds ? opened->rules : (str_list_t){0};
 }
 
-/* It goes by the tool, so that no command can pass itself off as a diff. */
+/* The tool decides, so that no command can pass itself off as a diff. */
 static bool is_diff(const call_t *call, const request_opened_event_t *opened)
 {
     return tool_named(call->name)->act == ACT_EDIT && opened->detail &&

@@ -253,8 +253,8 @@ static bool has_at(bytes_t text, size_t at, const char *sign)
     return text.size - at >= strlen(sign) && memcmp(text.data + at, sign, strlen(sign)) == 0;
 }
 
-/* For each sign of a link, md4c may go through the whole paragraph, and it cannot be stopped in
- * one. A model that repeats itself could so hold up every browser for minutes. */
+/* For each sign of a link, md4c may scan the whole paragraph, and it cannot be interrupted there.
+ * So a model that repeats itself could hold up every browser for minutes. */
 static bool is_too_slow_to_parse(bytes_t text)
 {
     size_t effort = 0, sign_count = 0;
