@@ -52,7 +52,7 @@ export class Failure extends Error {
 }
 
 /** Whether a change that failed may have been made, by this try or an earlier one. @param {unknown} error */
-export const isOpen = (error) => error instanceof Failure && [0, 401, 503].includes(error.status);
+export const mayBeDone = (error) => error instanceof Failure && [0, 401, 503].includes(error.status);
 
 const UNREACHABLE = { error: 'Cannot reach troupe web. Check that it runs and that you are online, then try again.' };
 
@@ -63,7 +63,7 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const waiting = new Set();
 
 /** A connection can die without a word, as when a phone sleeps or changes networks. Its request is then made again. */
-const cutWaiting = () => waiting.forEach((line) => line.abort());
+const cutWaiting = () => waiting.forEach((controller) => controller.abort());
 
 function onSilence() {
   cutWaiting();
@@ -73,27 +73,27 @@ function onSilence() {
 
 /** One try. @template T @param {string} path @param {RequestInit} init @param {(response: Response) => Promise<T>} take */
 async function attempt(path, init, take) {
-  const line = new AbortController();
-  const cut = () => line.abort();
+  const controller = new AbortController();
+  const cut = () => controller.abort();
   init.signal?.throwIfAborted();
   init.signal?.addEventListener('abort', cut);
   const { token } = state;
   const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
-  waiting.add(line);
-  const response = await fetch(path, { ...init, headers, signal: line.signal }).catch(() => null);
+  waiting.add(controller);
+  const response = await fetch(path, { ...init, headers, signal: controller.signal }).catch(() => null);
   const taken = response?.ok && await take(response).catch(() => null);
-  waiting.delete(line);
+  waiting.delete(controller);
   // A screen that polls would otherwise keep a listener for each request. A stream is still to be read.
   if (!(taken instanceof ReadableStream)) init.signal?.removeEventListener('abort', cut);
   init.signal?.throwIfAborted();
   if (taken) return taken;
   if (response?.status === 401 && token && token === state.token) setToken(null);
-  // What is not our JSON comes from a proxy that stands before us.
+  // A reply that is not our JSON comes from a proxy in between.
   const body = await response?.json().catch(() => null);
   throw response && body?.error ? new Failure(response.status, body) : new Failure(0, UNREACHABLE);
 }
 
-/** Rides through a restart of the host or of `troupe web`. @param {string} path @param {RequestInit} init */
+/** Repeats a request while the host or `troupe web` restarts. @param {string} path @param {RequestInit} init */
 async function request(path, init) {
   for (let pause = 100, deadline = 0; ; pause = Math.min(pause * 2, 1000)) {
     try {
@@ -117,7 +117,7 @@ export async function get(path, signal) {
   return JSON.parse(text);
 }
 
-/** It may arrive twice, so what must happen once has a `key`. @param {string} path @returns {Promise<any>} */
+/** A POST may arrive twice, so a change that must happen once has a `key`. @param {string} path @returns {Promise<any>} */
 export async function post(path, body = {}) {
   const reply = await request(path, { method: 'POST', body: JSON.stringify(body) });
   return JSON.parse(await reply.text() || '{}');

@@ -39,7 +39,7 @@ export function attacher(name, signal) {
     await addFiles(name, await Promise.all(given.map(upload)));
   });
 
-  /** What is copied from a document comes with a picture of itself. @param {ClipboardEvent & DragEvent} event */
+  /** Text that is copied from a document comes with a picture of itself, which is not attached. @param {ClipboardEvent & DragEvent} event */
   function onfiles(event) {
     const data = event.clipboardData ?? event.dataTransfer;
     const isText = event.clipboardData?.getData('text/html') && data?.getData('text/plain');

@@ -1,6 +1,6 @@
 // What steers a session as a whole: stop, pause, mode, model, rewind, fork, rename and delete.
 /** @import { SessionChoices, Done, Live, Turn } from './types.js' */
-import { get, isOpen, newKey, on, post, state } from './api.js';
+import { get, mayBeDone, newKey, on, post, state } from './api.js';
 import { button, dialog, errorText, field, fill, h, icon, menu, report, toast } from './dom.js';
 import { dropFiles, saveDraft } from './drafts.js';
 import { titleOf } from './format.js';
@@ -24,7 +24,7 @@ function once() {
   return /** @type {typeof act} */ (async (id, what, body) => {
     if (last !== JSON.stringify(body)) [key, last] = [newKey(), JSON.stringify(body)];
     return act(id, what, { ...body, key }).catch((error) => {
-      if (!isOpen(error)) last = '';
+      if (!mayBeDone(error)) last = '';
       throw error;
     });
   });

@@ -7,7 +7,7 @@ const TRY_COUNT = 20;
 // It outlasts the screen, which is drawn again when an old token turns out to be revoked.
 const problem = h('p', { class: 'notice bad', role: 'alert' });
 
-/** Rides through a restart, and through a pause after wrong codes. @param {string} code */
+/** Repeats the request while `troupe web` restarts, or limits tries after wrong codes. @param {string} code */
 async function redeem(code) {
   const headers = { 'troupe-code': encodeURIComponent(code), ...(state.token && { authorization: `Bearer ${state.token}` }) };
   fill(problem);

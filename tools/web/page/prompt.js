@@ -1,7 +1,7 @@
 // The prompt box. What is in it stays, also through a reload, until the host has accepted it; and it is
 // stored with its key before it is sent, so that sending it again is the same prompt.
 /** @import { SessionChoices, Command, Live, PromptDraft } from './types.js' */
-import { get, isOpen, newKey, on, post, state } from './api.js';
+import { get, mayBeDone, newKey, on, post, state } from './api.js';
 import { attacher } from './attach.js';
 import { act, fork, isSendKey, pause, pickers, remove, rename, rewind, setModel, stop } from './controls.js';
 import { button, errorText, fill, h, icon, report } from './dom.js';
@@ -52,10 +52,10 @@ function composer(live, signal) {
     saveDraft(name, draft.text || draft.sent ? draft : null);
   }
 
-  /** What the host may have, if the box still starts with it. */
+  /** The prompt that the host may already have, if the box still starts with it. */
   const pending = () => (draft.sent?.time && box.value.startsWith(draft.sent.text) ? draft.sent : null);
 
-  /** Sends that, and takes it out of the box, in which the user may have gone on typing. */
+  /** Sends the pending prompt, and takes it out of the box, in which the user may have gone on typing. */
   async function deliver() {
     const [attached, sent] = [await files.all(), pending()];
     if (!sent) return;
@@ -71,7 +71,7 @@ function composer(live, signal) {
       fill(notes, news !== lastNotes && news);
       lastNotes = news;
     } catch (error) {
-      if (isOpen(error)) throw new Error(`${errorText(error)}\nThe prompt is kept in its box, and is not doubled if sent again.`, { cause: error });
+      if (mayBeDone(error)) throw new Error(`${errorText(error)}\nThe prompt is kept in its box, and is not doubled if sent again.`, { cause: error });
       if (draft.sent?.key === sent.key) (draft.sent.time = 0), save();
       throw error;
     } finally {
@@ -158,7 +158,7 @@ function composer(live, signal) {
   /** @returns {Promise<SessionChoices>} */
   async function choices() {
     const known = await get(`/api/sessions/${id}/choices`, signal).catch((error) => {
-      if (!isOpen(error)) throw error;
+      if (!mayBeDone(error)) throw error;
       return new Promise((resolve) => on('live', resolve, signal)).then(choices);
     });
     offered = known.commands;

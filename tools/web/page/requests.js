@@ -1,7 +1,7 @@
 // Requests for permission, and questions. Nothing is answered by a tap that was meant for what was there
 // before, and what the user has typed stays until it is sent or discarded, whoever closes the request.
 /** @import { AnswerDraft, Request } from './types.js' */
-import { isOpen, newKey, on, post, state } from './api.js';
+import { mayBeDone, newKey, on, post, state } from './api.js';
 import { act, isSendKey } from './controls.js';
 import { diffView } from './diff.js';
 import { button, errorText, fill, h, toast } from './dom.js';
@@ -54,7 +54,7 @@ function card(id, request, signal, onGone) {
       if (hasText && box.value.startsWith(typed)) box.value = box.value.slice(typed.length);
       delete draft.sent;
     } catch (error) {
-      if (!isOpen(error)) delete draft.sent;
+      if (!mayBeDone(error)) delete draft.sent;
       if (isClosed && !box.value.trim()) toast(errorText(error), true);
       fill(failure, errorText(error));
     }

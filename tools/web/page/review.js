@@ -1,6 +1,6 @@
 // The review of a session's work. Comments on its lines go back to it as one prompt.
 /** @import { Comment, OnLine, Screen } from './types.js' */
-import { isOpen, newKey, post, state } from './api.js';
+import { mayBeDone, newKey, post, state } from './api.js';
 import { parseDiff } from './diff.js';
 import { bar, button, fill, h, iconButton, moveFocus, toast } from './dom.js';
 import { loadDraft, onDraft, saveDraft } from './drafts.js';
@@ -54,7 +54,7 @@ export default function review(root, [id], signal) {
     const { notes } = await post('/api/prompt', { key: sent.key, text: sent.text, session: id })
       .finally(() => signal.aborted && (draft = load())) // a later screen may have added to it
       .catch((error) => {
-        if (!isOpen(error)) delete draft.sent, save();
+        if (!mayBeDone(error)) delete draft.sent, save();
         throw error;
       });
     if (draft.sent?.key !== sent.key) return;
