@@ -5,9 +5,9 @@ enum { SETTLE_MS = 500, WINDOW_MS = 5000 };
 
 typedef struct {
     command_t command;
-    samples_t *delays; /* NULL while it is not being timed */
+    samples_t *delays; /* NULL while the editor is not being timed */
     int64_t token_count;
-    int64_t token_goal; /* 0 for none */
+    int64_t token_goal; /* the count at which the editor has caught up; 0 for none */
 } editor_t;
 
 static void on_line(void *context, const char *line)
@@ -27,16 +27,14 @@ static void on_line(void *context, const char *line)
     }
 }
 
-/* Times the editors from `first` to `end`. */
-static samples_t listen_in(editor_t *first, editor_t *end)
+/* The delays of the tokens that reach the editors from `first` up to `end` in one window. */
+static samples_t measure_delays(editor_t *first, editor_t *end)
 {
     samples_t delays = {0};
     rig_wait(SETTLE_MS);
     for (editor_t *editor = first; editor < end; editor++)
         editor->delays = &delays;
-    do
-        rig_wait(WINDOW_MS);
-    while (!delays.count);
+    rig_wait_for_any(WINDOW_MS, &delays.count, "a token");
     for (editor_t *editor = first; editor < end; editor++)
         editor->delays = NULL;
     return delays;
@@ -56,32 +54,33 @@ static void run(int64_t size)
     const char *session =
         drive((drive_t){.turns = 1, .model = MODEL_STREAMS, .until = EVENT_TEXT}).session;
     editor_t *all = arena_alloc(rig.arena, (size_t)size * sizeof *all);
-    editor_t *lively = all + (size + 9) / 10, *end = all + size;
+    editor_t *running = all + (size + 9) / 10, *end = all + size;
     for (editor_t *editor = all; editor < end; editor++) {
         editor->command = (command_t){.on_line = on_line, .context = editor};
         command_load_session(&editor->command, session);
         rig_await(&editor->command.left, "the session to load");
     }
-    samples_t alone = listen_in(lively, end);
-    for (editor_t *editor = all; editor < lively; editor++)
+    samples_t none_stalled = measure_delays(running, end);
+    for (editor_t *editor = all; editor < running; editor++)
         kill(editor->command.pid, SIGSTOP);
     gauge_t before = gauge_host();
-    samples_t beside = listen_in(lively, end);
+    samples_t some_stalled = measure_delays(running, end);
     gauge_t after = gauge_host();
 
-    double median_ms = samples_median(&alone), p99_ms = samples_percentile(&alone, 99);
+    double median_ms = samples_median(&none_stalled),
+           p99_ms = samples_percentile(&none_stalled, 99);
     FIGURE("median delay added with none stalled, ms", median_ms);
-    FIGURE("median delay added with a tenth stalled, ms", samples_median(&beside),
+    FIGURE("median delay added with a tenth stalled, ms", samples_median(&some_stalled),
            .at_most = 1.5 * median_ms + 1);
     FIGURE("p99 delay added with none stalled, ms", p99_ms);
-    FIGURE("p99 delay added with a tenth stalled, ms", samples_percentile(&beside, 99),
+    FIGURE("p99 delay added with a tenth stalled, ms", samples_percentile(&some_stalled, 99),
            .at_most = 1.5 * p99_ms + 10);
     FIGURE("CPU of the host, % of a core", gauge_load(&before, &after, ""),
            .growth = GROWTH_LINEAR);
     FIGURE("memory that the host gains meanwhile, MB",
            gauge_sum(&after, "").pss_mb - gauge_sum(&before, "").pss_mb, .at_most = 2);
-    for (editor_t *editor = all; editor < lively; editor++)
-        catch_up(editor, lively->token_count);
+    for (editor_t *editor = all; editor < running; editor++)
+        catch_up(editor, running->token_count);
     for (editor_t *editor = all; editor < end; editor++)
         command_stop(&editor->command);
 }

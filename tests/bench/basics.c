@@ -1,6 +1,5 @@
 /* What an idle host and single turns cost, and the least that this machine allows. */
 #include "proto/base/clock.h"
-#include "proto/os/file.h"
 #include "proto/os/spawn.h"
 #include "store/db/store.h"
 #include "tests/bench/scenario.h"
@@ -36,8 +35,8 @@ static void start_bash(void *context)
 static void floors(void)
 {
     err_t err;
-    const char *folder = arena_printf(rig.arena, "%s/floor", rig.home.folder);
-    store_t *store = file_make_folder(folder, 0700, &err) == 0 ? store_open(folder, 1, &err) : NULL;
+    store_t *store =
+        store_open(rig_make_folder(ARENA_CONCAT(rig.arena, rig.home.folder, "/floor")), 1, &err);
     if (!store)
         rig_fail("%s", err.text);
     FIGURE("floor: a synced commit, ms", samples_time(FLOOR_COUNT, commit, store));
@@ -56,7 +55,7 @@ static void idle(void)
     FIGURE("idle memory, MB", gauge_sum(&after, "").pss_mb);
 }
 
-/* Gives the median time of one. The first turn of a session does more, and is left out. */
+/* Gives the median time of a turn. The first turn of a session does more, and is left out. */
 static double trivial_turns(int64_t size)
 {
     samples_t times = {0}, commits = {0}, written = {0};

@@ -91,23 +91,37 @@ void command_stop(command_t *self)
     buf_free(&self->partial);
 }
 
+typedef struct {
+    command_t command;
+    int line_count;
+} screen_t;
+
 static void count_line(void *context, const char *line)
 {
     (void)line;
-    ((command_t *)context)->left--;
+    screen_t *screen = context;
+    if (++screen->line_count == SCREEN_LINE_COUNT)
+        screen->command.left = 0;
 }
+
+typedef struct {
+    const char *name;
+    const char *option;
+    finds_t finds;
+} listing_t;
 
 static void read_screen(void *context)
 {
-    const char **arguments = context;
-    command_t command = {.on_line = count_line, .context = &command};
-    command_start(&command, arguments[0], arguments[1]);
-    command.left = SCREEN_LINE_COUNT;
-    rig_await(&command.left, arguments[0]);
-    command_stop(&command);
+    const listing_t *listing = context;
+    screen_t screen = {.command = {.on_line = count_line, .context = &screen}};
+    command_start(&screen.command, listing->name, listing->option);
+    rig_await(&screen.command.left, listing->name);
+    command_stop(&screen.command);
+    if (listing->finds == FINDS_SOME && !screen.line_count)
+        rig_fail("`troupe %s` printed nothing", listing->name);
 }
 
-double command_first_screen_ms(const char *name, const char *option)
+double command_first_screen_ms(const char *name, const char *option, finds_t finds)
 {
-    return samples_time(LISTING_COUNT, read_screen, (const char *[]){name, option});
+    return samples_time(LISTING_COUNT, read_screen, &(listing_t){name, option, finds});
 }

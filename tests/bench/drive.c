@@ -14,8 +14,8 @@ struct lane {
     follower_t follower;
     const char *session;
     int64_t length; /* of the session, in turns of this lane */
-    int64_t turn;   /* the one that it waits for; 0 for none */
-    int64_t ended;  /* the latest that is done, which may be heard of before it is accepted */
+    int64_t turn;   /* the turn that the lane waits for; 0 for none */
+    int64_t ended;  /* the latest turn that is done; its end may come before `accepted` */
     double sent_ms;
     alarm_t resuming;
 };
@@ -165,7 +165,7 @@ static void on_forked(void *context, const envelope_t *in)
     fork_next(self);
 }
 
-/* Into another folder, so that `ls --here` has to find the few that are here. */
+/* The forks go into another folder, so that `ls --here` has to find the few that are here. */
 static void fork_next(forker_t *self)
 {
     if (self->filling->unsent-- <= 0)

@@ -5,20 +5,22 @@
 #include "tests/bench/gauge.h"
 #include "tools/client/draft.h"
 
+/* A lane sends one prompt after another, each when its last turn is done. */
 typedef struct lane lane_t;
 
-/* The caller sets the first part, in which 0 or NULL is the default. */
+/* The caller sets the fields above the gap. For 0 or NULL, each has the default that is named. */
 typedef struct {
     int64_t turns;
-    const char *model;      /* MODEL_SAYS */
-    int64_t width;          /* how many run at once: 1 */
-    int64_t session_length; /* in turns, after which a new session is started: no limit */
-    const char *session;    /* to go on with; and afterwards, the one that was started last */
+    const char *model; /* by default MODEL_SAYS */
+    int64_t width;     /* how many turns run at once; by default 1 */
+    int64_t
+        session_length; /* the turns after which a lane starts a new session; by default no limit */
+    const char *session; /* the one to continue; afterwards, the one started last */
     session_mode_t mode;
     bool sandboxed;
-    const char *folder; /* rig.work */
+    const char *folder; /* by default rig.work */
     bool compact;
-    event_type_t until; /* with which a turn counts as done: EVENT_TURN_ENDED */
+    event_type_t until; /* at which a turn counts as done; by default its end */
     samples_t *delays;  /* gets the age of each streamed token */
 
     samples_t times; /* of each turn, in milliseconds */
@@ -32,7 +34,7 @@ typedef struct {
 void drive_start(drive_t *self);
 void drive_stop(drive_t *self);
 
-/* Both in one. */
+/* Calls drive_start and drive_stop, and gives the plan back with its results. */
 drive_t drive(drive_t plan);
 
 /* The median time of some turns, each of which has a new session unless one is given. */

@@ -1,13 +1,14 @@
 #include "tests/bench/gauge.h"
 
-#include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "store/process/proctree.h"
 #include "tests/bench/lmdb_stats.h"
 #include "tests/bench/rig.h"
 #include "tools/client/host.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 /* Sizes are in powers of ten, as the bounds are. */
@@ -15,22 +16,23 @@
 
 enum { STEAL_COLUMN = 8 }; /* in /proc/stat */
 
-static const char *read_proc(const char *path)
+/* The number after a label in /proc/PID/FILE. It is negative if the process has ended. */
+static double read_number(arena_t *arena, pid_t pid, const char *file, const char *label)
 {
     bytes_t text;
-    err_t err;
-    if (file_read(rig.arena, path, MIB, &text, &err) != 0)
-        rig_fail("%s", err.text);
-    return text.data;
+    const char *path = arena_printf(arena, "/proc/%d/%s", pid, file);
+    if (file_read(arena, path, MIB, &text, &(err_t){0}) != 0)
+        return -1;
+    const char *line = strstr(text.data, label);
+    return line ? strtod(line + strlen(label), NULL) : -1;
 }
 
 static double proc_number(pid_t pid, const char *file, const char *label)
 {
-    const char *path = arena_printf(rig.arena, "/proc/%d/%s", pid, file);
-    const char *line = strstr(read_proc(path), label);
-    if (!line)
-        rig_fail("%s has no %s", path, label + 1);
-    return strtod(line + strlen(label), NULL);
+    double number = read_number(rig.arena, pid, file, label);
+    if (number < 0)
+        rig_fail("cannot read %s from /proc/%d/%s", label + 1, pid, file);
+    return number;
 }
 
 /* /proc counts only in hundredths of a second. */
@@ -85,45 +87,16 @@ double gauge_process_count(void)
     return count;
 }
 
-/* 0 if the process has ended. */
-static double proc_number_or_0(arena_t *arena, int64_t pid, const char *file, const char *label)
-{
-    bytes_t text;
-    const char *path = arena_printf(arena, "/proc/%d/%s", (pid_t)pid, file);
-    if (file_read(arena, path, MIB, &text, &(err_t){0}) != 0)
-        return 0;
-    const char *line = strstr(text.data, label);
-    return line ? strtod(line + strlen(label), NULL) : 0;
-}
-
-int64_list_t gauge_descendants(arena_t *arena)
-{
-    int64_list_t pids = {0}, parents = {0}, found = {0};
-    str_list_t names = file_list(arena, "/proc");
-    LIST_EACH (name, &names) {
-        int64_t pid;
-        if (!number_parse(*name, 1, INT32_MAX, &pid))
-            continue;
-        *LIST_PUSH(arena, &pids) = pid;
-        *LIST_PUSH(arena, &parents) = (int64_t)proc_number_or_0(arena, pid, "status", "\nPPid:");
-    }
-    int64_t parent = getpid();
-    for (size_t next = 0;; parent = found.items[next++]) {
-        for (size_t i = 0; i < pids.count; i++)
-            if (parents.items[i] == parent)
-                *LIST_PUSH(arena, &found) = pids.items[i];
-        if (next == found.count)
-            return found;
-    }
-}
-
 double gauge_descendants_pss_mb(void)
 {
     arena_t *arena = arena_new();
+    size_t count = 0;
+    const tree_member_t *members = arena_adopt(arena, tree_descendants(getpid(), &count), free);
     double kib = 0;
-    int64_list_t pids = gauge_descendants(arena);
-    LIST_EACH (pid, &pids)
-        kib += proc_number_or_0(arena, *pid, "smaps_rollup", "\nPss:");
+    for (size_t i = 0; i < count; i++) {
+        double pss_kib = read_number(arena, members[i].thread, "smaps_rollup", "\nPss:");
+        kib += MAX(pss_kib, 0);
+    }
     arena_destroy(&arena);
     return kib * MB_PER_KIB;
 }
@@ -164,7 +137,11 @@ double gauge_load(const gauge_t *before, const gauge_t *after, const char *prefi
 
 double gauge_stolen_ms(void)
 {
-    char *at = strchr(read_proc("/proc/stat"), ' ');
+    bytes_t text;
+    err_t err;
+    if (file_read(rig.arena, "/proc/stat", MIB, &text, &err) != 0)
+        rig_fail("%s", err.text);
+    char *at = strchr(text.data, ' ');
     double ticks = 0;
     for (int column = 0; column < STEAL_COLUMN; column++)
         ticks = strtod(at, &at);
@@ -201,12 +178,13 @@ static int compare(const void *one, const void *other)
     return (difference > 0) - (difference < 0);
 }
 
-double samples_percentile(samples_t *self, double percent)
+double samples_percentile(samples_t *self, size_t percent)
 {
     if (!self->count)
         rig_fail("there was nothing to measure");
     qsort(self->items, self->count, sizeof *self->items, compare);
-    return self->items[(size_t)((double)(self->count - 1) * percent / 100)];
+    size_t rank = (self->count * percent + 99) / 100; /* rounded up */
+    return self->items[rank ? rank - 1 : 0];
 }
 
 double samples_median(samples_t *self)

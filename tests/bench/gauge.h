@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-/* What the registry has mapped of its store comes and goes by this much. */
+/* The registry's memory varies by this much, as it maps and unmaps pages of its store. */
 enum { GAUGE_MAPPED_MB = 8 };
 
 typedef struct {
@@ -25,15 +25,14 @@ typedef struct {
 
 reading_t gauge_process(const char *name, pid_t pid);
 
-/* Of each process of the host. */
+/* Reads each process of the host. */
 gauge_t gauge_host(void);
 
 /* How many processes have the rig's folder in their arguments or their environment, as the host's
  * and all that they start do. */
 double gauge_process_count(void);
 
-/* The pids of this process's descendants, and the sum of their PSS. Any thread may call these. */
-int64_list_t gauge_descendants(arena_t *arena);
+/* The sum of the PSS of this process's descendants. Any thread may call it. */
 double gauge_descendants_pss_mb(void);
 
 /* The CPU time of the descendants that have ended and been waited for. */
@@ -42,14 +41,15 @@ double gauge_reaped_cpu_ms(void);
 /* The sum over the processes whose names start like this. */
 reading_t gauge_sum(const gauge_t *self, const char *prefix);
 
-/* The CPU time that those have used between two readings, and that as a percentage of a core. */
+/* The CPU time that such processes have used between two readings: in milliseconds, and as a
+ * percentage of a core. */
 double gauge_cpu_ms(const gauge_t *before, const gauge_t *after, const char *prefix);
 double gauge_load(const gauge_t *before, const gauge_t *after, const char *prefix);
 
 /* How long, in all, a hypervisor has kept this machine's cores from running. */
 double gauge_stolen_ms(void);
 
-/* Of the registry's store. */
+/* How many commits the registry's store has had, and its size. */
 double gauge_commits(void);
 double gauge_stored_kb(void);
 
@@ -57,8 +57,8 @@ typedef LIST_OF(double) samples_t;
 
 void samples_add(samples_t *self, double value);
 
-/* The value that this percentage of them do not exceed. It sorts them. */
-double samples_percentile(samples_t *self, double percent);
+/* The least sample that this percentage of the samples do not exceed. It sorts them. */
+double samples_percentile(samples_t *self, size_t percent);
 double samples_median(samples_t *self);
 
 /* The median time of some calls, in milliseconds. */

@@ -29,7 +29,7 @@ static void load(const char *session)
     command_stop(&editor);
 }
 
-/* No executor has the transcript, but each has made a request before. */
+/* Afterwards the executor has loaded libcurl, and does not have the long transcript. */
 static void start_over(void)
 {
     rig_down();

@@ -16,7 +16,7 @@ static const struct {
     const char *model;
     const char *tool;
     const char *input;
-} habits[] = {
+} models[] = {
     {MODEL_SAYS, NULL, NULL},
     {MODEL_STREAMS, NULL, NULL},
     {MODEL_RUNS, "bash", "{\"command\":\"true\"}"},
@@ -41,7 +41,7 @@ double model_token_age_ms(const char *token)
     return (double)((uint32_t)model_now_us() - (uint32_t)strtoul(digits, NULL, 16)) / 1000;
 }
 
-/* The event is written once, and then only stamped. */
+/* The event is encoded once, and each call only writes the time into it. */
 static void drip(buf_t *out)
 {
     static const char blank[MODEL_TOKEN_SIZE + 1] = "????????";
@@ -59,7 +59,8 @@ static void drip(buf_t *out)
     buf_add(out, event.data, event.size);
 }
 
-/* Not in a result or its images, nor in a request for a summary, which starts with a tag. */
+/* Whether the last message is a user's prompt. A result is not, nor are its images, nor is a
+ * request for a summary, which starts with a tag. */
 static bool ends_in_prompt(bytes_t body)
 {
     static const char prompt[] = "{\"role\":\"user\",\"content\":\"";
@@ -74,20 +75,20 @@ static void respond(void *context, const request_t *request, response_t *respons
 {
     (void)context;
     size_t i = 0;
-    while (i + 1 < ARRAY_COUNT(habits) && !text_starts(request->path + 1, habits[i].model))
+    while (i + 1 < ARRAY_COUNT(models) && !text_starts(request->path + 1, models[i].model))
         i++;
     response->status = 200;
     exchange_t exchange = {.body = options, .out = &response->body};
     ending_t ending = {.input = (int64_t)request->body.size / 4, .output = 10};
     api_chat.begin(&exchange, &ending);
-    if (text_equal(habits[i].model, MODEL_STREAMS)) {
+    if (text_equal(models[i].model, MODEL_STREAMS)) {
         response->drip = drip;
         response->drip_ms = TOKEN_EVERY_MS;
         return;
     }
-    if (habits[i].tool && ends_in_prompt(request->body)) {
+    if (models[i].tool && ends_in_prompt(request->body)) {
         api_chat.call(&exchange, arena_printf(request->arena, "call_%" PRId64, model_now_us()),
-                      habits[i].tool, habits[i].input);
+                      models[i].tool, models[i].input);
         exchange.call_count++;
     } else {
         api_chat.say(&exchange, sentence);
@@ -113,8 +114,8 @@ void model_put_config(buf_t *json, const char *url)
     arena_t *arena = arena_new();
     json_format(json, "'models':{%s:{'context':%i}},'providers':{", MODEL_SAYS,
                 (int64_t)CONTEXT_TOKENS);
-    for (size_t i = 0; i < ARRAY_COUNT(habits); i++) {
-        const char *model = habits[i].model;
+    for (size_t i = 0; i < ARRAY_COUNT(models); i++) {
+        const char *model = models[i].model;
         json_put_key(json, arena_copy(arena, model, strcspn(model, "/")));
         json_format(json, "{'api':'openai-chat','base_url':%s}",
                     arena_printf(arena, "%s/%s/v1", url, model));

@@ -13,7 +13,7 @@ struct reader {
     samples_t *const *delays;
 };
 
-/* A token that two reads share is not counted. */
+/* A token that is split between two reads is not counted. */
 static bool on_data(void *context, bytes_t data)
 {
     samples_t *delays = *((reader_t *)context)->delays;

@@ -14,12 +14,12 @@ typedef struct {
     double at_most; /* 0 for no bound */
     double at_least;
     growth_t growth;
-    double noise; /* growth by no more than this is none */
+    double noise; /* allowed on top of the growth */
 } figure_t;
 
 #define FIGURE(text, ...) report_add((figure_t){.name = text, .value = __VA_ARGS__})
 
-/* Three figures, and no exponent. */
+/* The value to about three digits, with no exponent. */
 const char *report_number(double value);
 
 void report_heading(void);

@@ -1,6 +1,5 @@
 /* Sessions that grow by a long result at each step, and are never summarised. */
 #include "proto/base/hash.h"
-#include "proto/os/file.h"
 #include "tests/bench/scenario.h"
 
 #include <sys/param.h>
@@ -14,11 +13,8 @@ static void write_source(void)
         buf_printf(&text,
                    "    if (size > %zu) return fail(\"the list is too long\", name, size);\n",
                    text.size);
-    err_t err;
-    if (file_save(ARENA_CONCAT(rig.arena, rig.work, "/" MODEL_READ_FILE),
-                  (bytes_t){text.data, text.size}, &err) != 0)
-        rig_fail("%s", err.text);
-    buf_free(&text);
+    rig_save(ARENA_CONCAT(rig.arena, rig.work, "/" MODEL_READ_FILE),
+             buf_finish_bytes(&text, rig.arena));
 }
 
 static reading_t executor(void)
@@ -63,7 +59,7 @@ static void hold_many(const char *session, int64_t result_count)
         drive_start(&forks[i]);
         drive_stop(&forks[i]);
     }
-    double results_mb = (double)count * (double)result_count * RESULT_SIZE / MIB;
+    double results_mb = (double)count * (double)result_count * RESULT_SIZE / 1e6;
     FIGURE("text read by 30 such sessions, MB", results_mb);
     FIGURE("peak memory of an executor that runs them all, MB", executor().peak_mb);
     FIGURE("its rise, as a multiple of that text", (executor().peak_mb - before_mb) / results_mb,
@@ -86,4 +82,4 @@ static void run(int64_t size)
     hold_many(session, 1 + count + 2 * sample_count());
 }
 
-const scenario_t scenario_results = {"results", "results of 40 KB in a session", 270, 1, run};
+const scenario_t scenario_results = {"results", "results of 40 KiB in a session", 270, 1, run};

@@ -5,13 +5,12 @@
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "proto/os/spawn.h"
-#include "store/home/lock.h"
 #include "store/process/process.h"
 #include "tests/bench/model.h"
 #include "tools/client/host.h"
 #include "tools/mock-model/launch.h"
 
-enum { PATIENCE_MS = 120 * SECOND_MS, SMOKE_WAIT_MS = 100 };
+enum { PATIENCE_MS = 120 * SECOND_MS, RUN_MS_MAX = 600 * SECOND_MS, SMOKE_WAIT_MS = 100 };
 
 rig_t rig;
 
@@ -35,6 +34,31 @@ static void check(bool worked, const err_t *err)
         rig_fail("%s", err->text);
 }
 
+const char *rig_run(const char *const *argv, bytes_t input)
+{
+    capture_t capture = {argv, .input = input, .timeout_ms = RUN_MS_MAX, .output_max = MIB};
+    captured_t result;
+    err_t err;
+    check(spawn_capture(rig.arena, &capture, &result, &err) == 0, &err);
+    if (result.exit != 0)
+        rig_fail("%s failed: %s", argv[0], result.errors);
+    return result.output.data;
+}
+
+const char *rig_make_folder(const char *path)
+{
+    err_t err;
+    check(file_make_folder(path, 0700, &err) == 0, &err);
+    return path;
+}
+
+void rig_save(const char *path, bytes_t content)
+{
+    err_t err;
+    rig_make_folder(file_parent(rig.arena, path));
+    check(file_save(path, content, &err) == 0, &err);
+}
+
 void rig_enter(const char *folder, bool smoke)
 {
     arena_t *arena = arena_new();
@@ -45,9 +69,7 @@ void rig_enter(const char *folder, bool smoke)
         rig_fail("%s is not empty", rig.folder);
     if (repository_find(arena, NULL, rig.folder))
         rig_fail("%s is in a repository; set TMPDIR to a folder that is in none", rig.folder);
-    rig.work = arena_printf(arena, "%s/work", rig.folder);
-    check(file_make_folder(rig.work, 0700, &err) == 0, &err);
-
+    rig.work = rig_make_folder(ARENA_CONCAT(arena, rig.folder, "/work"));
     rig.node = spawn_find(arena, &(str_list_t){0}, "node");
 
     /* The environment travels with each prompt, and may name a proxy or a real model. */
@@ -75,10 +97,9 @@ static void configure(int64_t executors)
     json_format(&json, "{'executors':%i,'model':%s,", executors, MODEL_SAYS);
     model_put_config(&json, rig.model_url);
     buf_putc(&json, '}');
-    const char *text = buf_finish(&json, rig.arena);
     err_t err;
     check(home_make(rig.arena, &rig.home, &err) == 0 &&
-              file_save(rig.home.config, (bytes_t){text, strlen(text)}, &err) == 0 &&
+              file_save(rig.home.config, buf_finish_bytes(&json, rig.arena), &err) == 0 &&
               config_read(rig.arena, rig.home.config, &rig.config, &err) == 0,
           &err);
 }
@@ -109,7 +130,7 @@ void rig_clear(void)
 
 pid_t rig_pid(const char *name)
 {
-    pid_t pid = lock_holder(home_lock(rig.arena, &rig.home, name));
+    pid_t pid = home_pid(rig.arena, &rig.home, name);
     if (!pid)
         rig_fail("%s is not running: %s", name, process_last_log_line(rig.arena, &rig.home, name));
     return pid;
@@ -159,6 +180,14 @@ void rig_wait(int64_t ms)
     alarm_t deadline = {0};
     for (set_deadline(&deadline, rig.smoke ? SMOKE_WAIT_MS : ms); alarm_is_set(&deadline);)
         step();
+}
+
+void rig_wait_for_any(int64_t ms, const size_t *count, const char *what)
+{
+    int64_t deadline_ms = clock_steady_ms() + PATIENCE_MS;
+    for (rig_wait(ms); !*count; rig_wait(ms))
+        if (clock_steady_ms() > deadline_ms)
+            rig_fail("gave up waiting for %s", what);
 }
 
 double rig_now_ms(void)

@@ -1,33 +1,27 @@
 /* What the sandbox adds to a command, and to a host that is idle afterwards. */
 #include "proto/os/file.h"
-#include "proto/os/spawn.h"
 #include "store/process/bubblewrap.h"
 #include "tests/bench/scenario.h"
 
 #include <stdio.h>
 #include <sys/param.h>
 
-enum { ADDED_MS_MAX = 10, ROUND_TURN_COUNT = 10, SETTLE_MS = 3000, GIT_TIME_MAX_MS = 10000 };
+enum { ADDED_MS_MAX = 10, ROUND_TURN_COUNT = 10, SETTLE_MS = 3000 };
 
 static const char *make_repository(void)
 {
     const char *folder = arena_printf(rig.arena, "%s/repository", rig.folder);
-    const char *script = "git init -q && echo text > file && git add file && "
-                         "git -c user.name=A -c user.email=a@example.com commit -qm first";
-    capture_t capture = {(const char *[]){"sh", "-c", script, NULL}, .cwd = folder,
-                         .timeout_ms = GIT_TIME_MAX_MS, .output_max = MIB};
-    captured_t git;
-    err_t err;
     file_remove_tree(folder);
-    if (file_make_folder(folder, 0700, &err) != 0 ||
-        spawn_capture(rig.arena, &capture, &git, &err) != 0)
-        rig_fail("%s", err.text);
-    if (git.exit)
-        rig_fail("%s", git.errors);
+    rig_save(ARENA_CONCAT(rig.arena, folder, "/file"), (bytes_t){"text\n", strlen("text\n")});
+    RUN("git", "-C", folder, "init");
+    RUN("git", "-C", folder, "add", "file");
+    RUN("git", "-C", folder, "-c", "user.name=A", "-c", "user.email=a@example.com", "commit",
+        "--message=first");
     return folder;
 }
 
-/* The two kinds take turns, so that a change in the machine's speed falls on both. */
+/* Turns with and without the sandbox alternate, so that a change in the machine's speed falls on
+ * both. */
 static double added_ms(drive_t plan, int64_t size)
 {
     samples_t times[2] = {0};
@@ -42,19 +36,15 @@ static double added_ms(drive_t plan, int64_t size)
 }
 
 /* Bubblewrap by itself, with none of the mounts that the bounds need. */
-static double floor_ms(int64_t size)
+static void run_bubblewrap(void *context)
 {
-    samples_t times = {0};
-    for (int64_t i = 0; i < size; i++) {
-        double start_ms = rig_now_ms();
-        bubblewrap_check(rig.arena, &(err_t){0});
-        samples_add(&times, rig_now_ms() - start_ms);
-    }
-    return samples_median(&times);
+    (void)context;
+    err_t err;
+    if (bubblewrap_check(rig.arena, &err) != 0)
+        rig_fail("%s", err.text);
 }
 
-/* The registry is left out: its mapped store grows with any turn, and it has no part in a sandbox.
- */
+/* The registry is left out: it has no part in a sandbox, and any turn grows its mapped store. */
 static double idle_mb(void)
 {
     rig_wait(SETTLE_MS);
@@ -71,7 +61,7 @@ static void run(int64_t size)
         FIGURE("left out, since bubblewrap cannot run here: turns", (double)size);
         return;
     }
-    /* Each executor loads libcurl now, so that this is not laid to the sandbox. */
+    /* Each executor loads libcurl now, so that its memory is not counted as the sandbox's. */
     drive_t plan = {size, MODEL_RUNS, 2 * EXECUTOR_COUNT_DEFAULT, .mode = MODE_AUTO,
                     .folder = make_repository()};
     drive(plan);
@@ -83,7 +73,7 @@ static void run(int64_t size)
     plan.session_length = 1;
     FIGURE("added to the first command of a session, ms", added_ms(plan, (size + 1) / 2),
            .at_most = ADDED_MS_MAX);
-    FIGURE("floor: bubblewrap and sh alone, ms", floor_ms(size));
+    FIGURE("floor: bubblewrap and sh alone, ms", samples_time((int)size, run_bubblewrap, NULL));
 
     FIGURE("idle memory less the registry, before any sandbox, MB", bare_mb);
     FIGURE("the same afterwards, MB", idle_mb(), .at_most = bare_mb + GAUGE_MAPPED_MB,

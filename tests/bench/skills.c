@@ -17,17 +17,12 @@ static const char *make_project(int64_t skill_count)
     const char *project = arena_printf(rig.arena, "%s/skills-%" PRId64, rig.folder, skill_count);
     const char *text = arena_printf(rig.arena, "---\ndescription: %s\n---\n%s\n",
                                     filler(DESCRIPTION_SIZE), filler(BODY_SIZE));
-    err_t err;
     file_remove_tree(project);
-    if (file_make_folder(project, 0700, &err) != 0)
-        rig_fail("%s", err.text);
-    for (int64_t i = 0; i < skill_count; i++) {
-        const char *path =
-            arena_printf(rig.arena, "%s/.claude/skills/skill-%" PRId64 "/SKILL.md", project, i);
-        if (file_make_folder(file_parent(rig.arena, path), 0700, &err) != 0 ||
-            file_save(path, (bytes_t){text, strlen(text)}, &err) != 0)
-            rig_fail("%s", err.text);
-    }
+    rig_make_folder(project);
+    for (int64_t i = 0; i < skill_count; i++)
+        rig_save(
+            arena_printf(rig.arena, "%s/.claude/skills/skill-%" PRId64 "/SKILL.md", project, i),
+            (bytes_t){text, strlen(text)});
     return project;
 }
 

@@ -59,7 +59,7 @@ static void move(const char *from, const char *to)
         rig_fail("cannot rename %s: %s", from, strerror(errno));
 }
 
-/* In turns, since a machine's speed drifts in the minute that the filling takes. */
+/* The two homes alternate, since a machine's speed drifts in the minute that the filling takes. */
 static void measure_both(costs_t *empty, costs_t *full)
 {
     const char *aside = arena_printf(rig.arena, "%s/aside", rig.folder);
@@ -103,9 +103,10 @@ static samples_t time_pages(void)
 
 static void measure_search(int64_t size)
 {
-    FIGURE("first screen of `search`, ms", command_first_screen_ms("search", "parser"),
+    FIGURE("first screen of `search`, ms", command_first_screen_ms("search", "parser", FINDS_SOME),
            .at_most = AT_ONCE_MS);
-    FIGURE("`search` through the whole log, ms", command_first_screen_ms("search", RARE_WORD),
+    FIGURE("`search` through the whole log, ms",
+           command_first_screen_ms("search", RARE_WORD, FINDS_NONE),
            .at_most = SECOND_MS * MAX(1, (double)size / SEARCH_SESSION_COUNT));
     samples_t pages = time_pages();
     FIGURE("a page of that search, 99th percentile, ms", samples_percentile(&pages, 99),
@@ -120,11 +121,12 @@ static void run(int64_t size)
     msg_t latest = rig_ask(NULL, (msg_t){MSG_FIND, .find.cwd = rig.folder});
     FIGURE("events", (double)latest.found.session.revision);
     FIGURE("size of the store, MB", gauge_stored_kb() / 1e3, .growth = GROWTH_LINEAR);
-    FIGURE("first screen of `ls`, ms", command_first_screen_ms("ls", NULL), .at_most = AT_ONCE_MS);
-    FIGURE("`ls --here`, with one to find, ms", command_first_screen_ms("ls", "--here"),
+    FIGURE("first screen of `ls`, ms", command_first_screen_ms("ls", NULL, FINDS_SOME),
            .at_most = AT_ONCE_MS);
-    FIGURE("`ls --waiting`, with none to find, ms", command_first_screen_ms("ls", "--waiting"),
+    FIGURE("`ls --here`, with one to find, ms", command_first_screen_ms("ls", "--here", FINDS_SOME),
            .at_most = AT_ONCE_MS);
+    FIGURE("`ls --waiting`, with none to find, ms",
+           command_first_screen_ms("ls", "--waiting", FINDS_NONE), .at_most = AT_ONCE_MS);
     FIGURE("finding a session by a prefix, ms",
            samples_time(TURN_COUNT, find_by_prefix, (void *)first), .growth = GROWTH_FLAT,
            .noise = 1);

@@ -15,7 +15,7 @@ enum {
     FLOOR_ROUND_MS = 40,
 };
 
-/* What the streams came to in a while, once they had settled. */
+/* One window of measurement, taken once the streams have settled. */
 typedef struct {
     samples_t delays;
     double rate;           /* of tokens, a second */
@@ -51,7 +51,8 @@ static double generator_cpu_ms(void)
     return gauge_process("model", rig.model).cpu_ms + gauge_process("load", getpid()).cpu_ms;
 }
 
-/* Whoever reads the tokens puts their ages in `*delays`. */
+/* The reader of the streams adds each token's age to `*delays`, which is set as the window opens.
+ */
 static void watch(window_t *self, samples_t **delays)
 {
     rig_wait(SETTLE_MS);
@@ -60,16 +61,14 @@ static void watch(window_t *self, samples_t **delays)
     rig_wait(SETTLE_MS); /* for the tokens that have waited while this process read the gauges */
     *delays = &self->delays;
     double start_ms = rig_now_ms();
-    do
-        rig_wait(WINDOW_MS);
-    while (!self->delays.count);
+    rig_wait_for_any(WINDOW_MS, &self->delays.count, "a token");
     self->rate = (double)self->delays.count * SECOND_MS / (rig_now_ms() - start_ms);
     self->after = gauge_host();
     self->generator_load =
         100 * (generator_cpu_ms() - generator_ms) / (self->after.at_ms - self->before.at_ms);
 }
 
-/* The host is up, but has no part in it. */
+/* This process reads the streams itself. An idle host is up only for the rig's loop and gauges. */
 static void measure_floor(int64_t size)
 {
     rig_up(1);

@@ -38,8 +38,8 @@ static void run(int64_t size)
            .noise = GAUGE_MAPPED_MB);
     FIGURE("the heap in that, MB", gauge_sum(&after, "").heap_mb, .growth = GROWTH_FLAT);
     FIGURE("CPU of the host, % of a core", gauge_load(&before, &after, ""), .at_most = 0.2);
-    FIGURE("first screen of `ls --waiting`, ms", command_first_screen_ms("ls", "--waiting"),
-           .at_most = 100);
+    FIGURE("first screen of `ls --waiting`, ms",
+           command_first_screen_ms("ls", "--waiting", FINDS_SOME), .at_most = 100);
 
     rig_down();
     double start_ms = rig_now_ms();

@@ -1,10 +1,8 @@
 /* `troupe web` on a host with many sessions, one of which is long. A screen is timed in Chromium,
  * and the server's part in it by plain HTTP: all of the page's files, and what the screen draws. */
-#include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "proto/os/spawn.h"
 #include "tests/bench/scenario.h"
 
 #include <arpa/inet.h>
@@ -41,7 +39,7 @@ static bool has_event(const char *text, const char *event)
     return start && strstr(start, "\n\n");
 }
 
-/* Gives the connection. */
+/* Sends a request, and gives the socket. */
 static int ask(const page_t *self, const char *method, const char *path)
 {
     struct sockaddr_in address = {AF_INET, htons(self->port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -73,7 +71,7 @@ static const char *fetch(const page_t *self, const char *method, const char *pat
     return strstr(text, "\r\n\r\n") + 4;
 }
 
-/* Gives their size. */
+/* Fetches all of the page's files, and gives their total size. */
 static size_t fetch_files(const page_t *self)
 {
     size_t size = 0;
@@ -95,6 +93,8 @@ static void open_page(page_t *self)
     *self = (page_t){.command = {.on_line = on_line, .context = self},
                      .files = file_list(rig.arena, ARENA_CONCAT(rig.arena, rig.home.libexec,
                                                                 "/../../share/troupe/web"))};
+    if (!self->files.count)
+        rig_fail("the page's files are not in share/troupe/web");
     command_start(&self->command, "web", "--port=0");
     rig_await(&self->command.left, "a link");
     if (!self->code)
@@ -103,26 +103,24 @@ static void open_page(page_t *self)
     self->token = json_str(json_parse_object(rig.arena, paired), "token");
 }
 
-static char *output_of(const char *const *argv)
+/* The script prints one time for each screen. */
+static double next_time_ms(char **text)
 {
-    err_t err;
-    captured_t result;
-    capture_t capture = {argv, .timeout_ms = 120 * SECOND_MS, .output_max = 64 * KIB};
-    if (spawn_capture(rig.arena, &capture, &result, &err) != 0)
-        rig_fail("%s", err.text);
-    if (result.exit)
-        rig_fail("%s %s failed: %s", argv[0], argv[1], result.errors);
-    return arena_strdup(rig.arena, result.output.data);
+    const char *start = *text;
+    double time_ms = strtod(start, text);
+    if (time_ms <= 0)
+        rig_fail("Chromium gave no time for a screen, but: %s", start);
+    return time_ms;
 }
 
 static void time_in_browser(const char *session)
 {
-    char *link = output_of((const char *[]){rig.troupe, "web", "pair", NULL});
-    link[strcspn(link, "\n")] = '\0';
+    const char *printed = RUN(rig.troupe, "web", "pair");
+    const char *link = arena_copy(rig.arena, printed, strcspn(printed, "\n"));
     const char *script = SOURCE_FOLDER "/tests/web/speed.mjs";
-    char *times = output_of((const char *[]){rig.node, script, link, session, NULL});
-    FIGURE("the inbox in Chromium, ms", strtod(times, &times), .at_most = SCREEN_MS_MAX);
-    FIGURE("the long session in Chromium, ms", strtod(times, NULL), .at_most = SCREEN_MS_MAX);
+    char *times = arena_strdup(rig.arena, RUN(rig.node, script, link, session));
+    FIGURE("the inbox in Chromium, ms", next_time_ms(&times), .at_most = SCREEN_MS_MAX);
+    FIGURE("the long session in Chromium, ms", next_time_ms(&times), .at_most = SCREEN_MS_MAX);
 }
 
 static void run(int64_t size)

@@ -6,9 +6,9 @@
 #include "proto/base/number.h"
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "tests/bench/compare/guide.h"
-#include "tests/bench/compare/heat.h"
+#include "tests/bench/compare/measurement.h"
 #include "tests/bench/compare/project.h"
+#include "tests/bench/compare/step_model.h"
 #include "tests/bench/gauge.h"
 #include "tests/bench/report.h"
 #include "tests/bench/rig.h"
@@ -49,14 +49,14 @@ static const struct {
     {"Jobs at once: peak memory, MB", offsetof(scores_t, together.peak_mb)},
 };
 
-/* A subject that was chosen. */
+/* A subject that was chosen, and its figures from each run. */
 typedef struct {
     const subject_t *subject;
     const char *heading;
     samples_t figures[ARRAY_COUNT(rows)];
-} entrant_t;
+} chosen_t;
 
-typedef LIST_OF(entrant_t) entrant_list_t;
+typedef LIST_OF(chosen_t) chosen_list_t;
 
 typedef struct {
     const scale_t *scale;
@@ -107,58 +107,58 @@ static void require_only_loopback(void)
     freeifaddrs(all);
 }
 
-/* Sets *modules if there is a peer among them. */
-static entrant_list_t choose(const options_t *options, const char **modules)
+/* Gives the chosen subjects, and sets *modules if a peer is among them. */
+static chosen_list_t choose(const options_t *options, const char **modules)
 {
     arena_t *arena = rig.arena;
-    entrant_list_t entrants = {0};
+    chosen_list_t all = {0};
     for (size_t i = 0; i < SUBJECT_COUNT; i++) {
         if (options->any_named && !options->named[i])
             continue;
-        entrant_t entrant = {.subject = &subjects[i], .heading = subjects[i].title};
+        chosen_t chosen = {.subject = &subjects[i], .heading = subjects[i].title};
         if (subjects[i].package) {
             require_only_loopback();
             err_t err;
             const char *path = ARENA_CONCAT(arena, options->peers, "/node_modules");
             if (!(*modules = file_real_folder(arena, path, &err)))
                 rig_fail("the peers are not installed: %s", err.text);
-            entrant.heading =
-                ARENA_CONCAT(arena, entrant.heading, " ", subject_version(&subjects[i], *modules));
+            chosen.heading =
+                ARENA_CONCAT(arena, chosen.heading, " ", subject_version(&subjects[i], *modules));
         }
-        *LIST_PUSH(arena, &entrants) = entrant;
+        *LIST_PUSH(arena, &all) = chosen;
     }
-    return entrants;
+    return all;
 }
 
 /* A peer that fails may try again, as when several opencodes race for one port. troupe may not. */
-static score_t measure(heat_t heat, int job_count, int step_count)
+static score_t measure(measurement_t measurement, int job_count, int step_count)
 {
-    heat.job_count = job_count;
-    heat.step_count = step_count;
+    measurement.job_count = job_count;
+    measurement.step_count = step_count;
     score_t score;
     err_t err;
-    for (int tries = 1; heat_run(&heat, &score, &err) != 0; tries++) {
-        if (!heat.subject->package || tries == PEER_TRY_COUNT)
-            rig_fail("%s: %s", heat.subject->name, err.text);
-        fprintf(stderr, "compare: %s will try again: %s\n", heat.subject->name, err.text);
+    for (int tries = 1; measurement_run(&measurement, &score, &err) != 0; tries++) {
+        if (!measurement.subject->package || tries == PEER_TRY_COUNT)
+            rig_fail("%s: %s", measurement.subject->name, err.text);
+        fprintf(stderr, "compare: %s will try again: %s\n", measurement.subject->name, err.text);
     }
     return score;
 }
 
-static void run_once(entrant_t *entrant, heat_t heat, const scale_t *scale)
+static void run_once(chosen_t *chosen, measurement_t measurement, const scale_t *scale)
 {
-    heat.subject = entrant->subject;
+    measurement.subject = chosen->subject;
     scores_t run;
-    run.alone = measure(heat, 1, scale->step_count);
-    run.together = measure(heat, scale->job_count, scale->steps_each);
+    run.alone = measure(measurement, 1, scale->step_count);
+    run.together = measure(measurement, scale->job_count, scale->steps_each);
     for (size_t row = 0; row < ARRAY_COUNT(rows); row++) {
         double value;
         memcpy(&value, (const char *)&run + rows[row].offset, sizeof value);
-        samples_add(&entrant->figures[row], value);
+        samples_add(&chosen->figures[row], value);
     }
 }
 
-static void print_row(entrant_list_t *columns, size_t row, bool compared)
+static void print_row(chosen_list_t *columns, size_t row, bool compared)
 {
     printf("| %s |", rows[row].name);
     samples_t peers = {0};
@@ -174,12 +174,12 @@ static void print_row(entrant_list_t *columns, size_t row, bool compared)
     putchar('\n');
 }
 
-static void print_table(const entrant_list_t *entrants, bool sandbox)
+static void print_table(const chosen_list_t *all, bool sandbox)
 {
-    entrant_list_t columns = {0};
-    LIST_EACH (entrant, entrants)
-        if (entrant->subject->sandbox == sandbox)
-            *LIST_PUSH(rig.arena, &columns) = *entrant;
+    chosen_list_t columns = {0};
+    LIST_EACH (chosen, all)
+        if (chosen->subject->sandbox == sandbox)
+            *LIST_PUSH(rig.arena, &columns) = *chosen;
     if (!columns.count)
         return;
     bool compared = columns.count > 1 && !columns.items->subject->package;
@@ -209,21 +209,21 @@ int main(int argc, char **argv)
         rig_fail("cannot adopt the subjects' processes: %m");
     uint16_t port = 0;
     err_t err;
-    if (guide_start(&port, &err) != 0)
+    if (step_model_start(&port, &err) != 0)
         rig_fail("%s", err.text);
-    heat_t heat = {.subject = &subjects[0],
-                   .url = arena_printf(rig.arena, "http://127.0.0.1:%d", port)};
-    entrant_list_t entrants = choose(&options, &heat.modules);
+    measurement_t measurement = {.subject = &subjects[0],
+                                 .url = arena_printf(rig.arena, "http://127.0.0.1:%d", port)};
+    chosen_list_t all = choose(&options, &measurement.modules);
     project_make(scale->file_count, scale->step_count, scale->job_count);
 
     /* One job is not counted, since it runs while the machine settles from making the clones. */
     if (!rig.smoke)
-        measure(heat, 1, scale->step_count);
+        measure(measurement, 1, scale->step_count);
     /* The subjects take turns, so that a slow spell of the machine falls on all of them. */
     for (int run = 1; run <= options.run_count; run++) {
-        LIST_EACH (entrant, &entrants) {
-            fprintf(stderr, "compare: run %d of %s\n", run, entrant->subject->name);
-            run_once(entrant, heat, scale);
+        LIST_EACH (chosen, &all) {
+            fprintf(stderr, "compare: run %d of %s\n", run, chosen->subject->name);
+            run_once(chosen, measurement, scale);
         }
     }
 
@@ -231,7 +231,7 @@ int main(int argc, char **argv)
            "Each figure is the median of %d run%s.\n",
            scale->step_count, scale->file_count, scale->job_count, scale->steps_each,
            (int)options.run_count, options.run_count == 1 ? "" : "s");
-    print_table(&entrants, false);
-    print_table(&entrants, true);
+    print_table(&all, false);
+    print_table(&all, true);
     return EXIT_SUCCESS;
 }

@@ -1,26 +1,12 @@
 #include "tests/bench/compare/project.h"
 
-#include "proto/base/clock.h"
 #include "proto/os/file.h"
-#include "proto/os/spawn.h"
 #include "tests/bench/rig.h"
 
 enum { CHAPTER_SIZE = 8000, FILE_SIZE = 500, FILES_PER_FOLDER = 20, FOLDERS_PER_MODULE = 50 };
 
-const char *project_run(const char *const *argv, bytes_t input)
-{
-    capture_t capture = {
-        .argv = argv, .input = input, .timeout_ms = 600 * SECOND_MS, .output_max = MIB};
-    captured_t result;
-    err_t err;
-    if (spawn_capture(rig.arena, &capture, &result, &err) != 0)
-        rig_fail("%s", err.text);
-    if (result.exit != 0)
-        rig_fail("%s failed: %s", argv[0], result.errors);
-    return result.output.data;
-}
-
-/* It has quotes, backslashes and newlines for JSON to escape, and no two functions are alike. */
+/* The source has quotes, backslashes and newlines for JSON to escape, and no two functions are
+ * alike. */
 static void put_source(buf_t *out, int file, size_t size)
 {
     for (uint32_t state = (uint32_t)file; out->size < size;) {
@@ -66,8 +52,8 @@ static void make_origin(const char *origin, int file_count, int chapter_count)
                  buf_finish(&text, arena));
     }
     RUN("git", "init", "--bare", "--initial-branch=main", origin);
-    project_run((const char *[]){"git", "-C", origin, "fast-import", NULL},
-                (bytes_t){stream.data, stream.size});
+    rig_run((const char *[]){"git", "-C", origin, "fast-import", NULL},
+            (bytes_t){stream.data, stream.size});
     buf_free(&stream);
     arena_destroy(&arena);
 }

@@ -2,9 +2,7 @@
  * whose last line gives that number. Steps count from 1. */
 #pragma once
 
-#include "proto/base/buf.h"
-
-#include <stdint.h>
+#include "proto/base/arena.h"
 
 #define CHAPTER_PATH "chapters/%d.c"
 #define CHAPTER_END "/* That was chapter "
@@ -17,7 +15,3 @@ void project_make(int file_count, int chapter_count, int job_count);
 
 /* The folder of a job's clone, with its .git as it was at first and its files in the page cache. */
 const char *project_fresh_clone(int job);
-
-/* Runs a program that must succeed, and gives its output. */
-#define RUN(...) project_run((const char *[]){__VA_ARGS__, NULL}, (bytes_t){0})
-const char *project_run(const char *const *argv, bytes_t input);

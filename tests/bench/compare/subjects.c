@@ -28,11 +28,7 @@ static const char *json(const char *template, ...)
 
 static void save(const invocation_t *invocation, const char *name, const char *text)
 {
-    const char *path = JOIN(invocation->home, "/", name);
-    err_t err;
-    if (file_make_folder(file_parent(rig.arena, path), 0700, &err) != 0 ||
-        file_save(path, (bytes_t){text, strlen(text)}, &err) != 0)
-        rig_fail("%s", err.text);
+    rig_save(JOIN(invocation->home, "/", name), (bytes_t){text, strlen(text)});
 }
 
 static void set_up_troupe(invocation_t *invocation, bool sandbox)
@@ -80,8 +76,8 @@ static void set_up_claude(invocation_t *invocation, bool sandbox)
         "--permission-mode=dontAsk", "--allowedTools=Bash", "--print");
 }
 
-/* It is also spared the work that is no part of the job: a title, language servers, formatters, and
- * looking for other providers. */
+/* opencode is also spared the work that is no part of the job: a title, language servers,
+ * formatters, and looking for other providers. */
 static void set_up_opencode(invocation_t *invocation, bool sandbox)
 {
     (void)sandbox;

@@ -1,4 +1,4 @@
-#include "tests/bench/compare/guide.h"
+#include "tests/bench/compare/step_model.h"
 
 #include "proto/base/text.h"
 #include "tests/bench/compare/project.h"
@@ -14,11 +14,11 @@ typedef struct {
     arena_t *arena;
     const subject_t *subject; /* NULL between jobs */
     int step_count;
-    visit_list_t visits;
-} tour_t;
+    timed_request_list_t requests;
+} plan_t;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static tour_t tour;
+static plan_t plan;
 static int listener;
 
 static double now_ms(void)
@@ -47,12 +47,12 @@ static void say(const api_t *api, exchange_t *exchange, const char *text, int co
 
 static void call(const api_t *api, exchange_t *exchange, int step)
 {
-    const subject_t *subject = tour.subject;
+    const subject_t *subject = plan.subject;
     buf_t input = {0};
     json_format(&input, "{%s:%s}", subject->argument,
                 arena_printf(exchange->arena, "cat " CHAPTER_PATH, step));
-    api->call(exchange, arena_printf(exchange->arena, "call_%zu", tour.visits.count), subject->tool,
-              buf_finish(&input, exchange->arena));
+    api->call(exchange, arena_printf(exchange->arena, "call_%zu", plan.requests.count),
+              subject->tool, buf_finish(&input, exchange->arena));
     exchange->call_count++;
 }
 
@@ -62,10 +62,10 @@ static void answer(const api_t *api, const request_t *request, response_t *respo
     arena_t *arena = request->arena;
     bytes_t body = request->body;
     /* A request that does not offer the tool, as for a title, is no step. */
-    const char *offer = arena_printf(arena, "\"name\":\"%s\"", tour.subject->tool);
+    const char *offer = arena_printf(arena, "\"name\":\"%s\"", plan.subject->tool);
     bool is_step = memmem(body.data, body.size, offer, strlen(offer));
     int step = last_step(body);
-    bool is_last = !is_step || step >= tour.step_count;
+    bool is_last = !is_step || step >= plan.step_count;
 
     exchange_t exchange = {
         .arena = arena,
@@ -78,7 +78,7 @@ static void answer(const api_t *api, const request_t *request, response_t *respo
     buf_puts(&response->headers, "content-type: text/event-stream\r\n");
     api->begin(&exchange, &ending);
     if (is_last) {
-        say(api, &exchange, GUIDE_LAST_WORDS, 1);
+        say(api, &exchange, LAST_WORDS, 1);
     } else {
         say(api, &exchange, "Next. ", PIECE_COUNT);
         call(api, &exchange, step + 1);
@@ -89,8 +89,8 @@ static void answer(const api_t *api, const request_t *request, response_t *respo
 
     if (!is_step)
         return;
-    body.data = is_last ? arena_copy(tour.arena, body.data, body.size) : NULL;
-    *LIST_PUSH(tour.arena, &tour.visits) = (visit_t){step, asked_ms, now_ms(), body};
+    body.data = is_last ? arena_copy(plan.arena, body.data, body.size) : NULL;
+    *LIST_PUSH(plan.arena, &plan.requests) = (timed_request_t){step, asked_ms, now_ms(), body};
 }
 
 static void respond(void *context, const request_t *request, response_t *response)
@@ -102,7 +102,7 @@ static void respond(void *context, const request_t *request, response_t *respons
     response->status = 404;
     static const api_t *const apis[] = {&api_chat, &api_messages, &api_responses, NULL};
     for (const api_t *const *api = apis; *api; api++)
-        if (tour.subject && text_ends(path, (*api)->path))
+        if (plan.subject && text_ends(path, (*api)->path))
             answer(*api, request, response, asked_ms);
     pthread_mutex_unlock(&lock);
 }
@@ -113,7 +113,7 @@ static void *serve(void *context)
     server_serve(&(service_t){.respond = respond}, listener);
 }
 
-int guide_start(uint16_t *port, err_t *err)
+int step_model_start(uint16_t *port, err_t *err)
 {
     if ((listener = server_listen(port, err)) < 0)
         return -1;
@@ -124,18 +124,18 @@ int guide_start(uint16_t *port, err_t *err)
     return 0;
 }
 
-void guide_begin(arena_t *arena, const subject_t *subject, int step_count)
+void step_model_begin(arena_t *arena, const subject_t *subject, int step_count)
 {
     pthread_mutex_lock(&lock);
-    tour = (tour_t){.arena = arena, .subject = subject, .step_count = step_count};
+    plan = (plan_t){.arena = arena, .subject = subject, .step_count = step_count};
     pthread_mutex_unlock(&lock);
 }
 
-visit_list_t guide_end(void)
+timed_request_list_t step_model_end(void)
 {
     pthread_mutex_lock(&lock);
-    visit_list_t visits = tour.visits;
-    tour = (tour_t){0};
+    timed_request_list_t requests = plan.requests;
+    plan = (plan_t){0};
     pthread_mutex_unlock(&lock);
-    return visits;
+    return requests;
 }

@@ -11,7 +11,7 @@ typedef struct {
     const char *modules;
     int job_count;
     int step_count;
-} heat_t;
+} measurement_t;
 
 typedef struct {
     double first_ms;
@@ -26,4 +26,4 @@ typedef struct {
 
 /* Fails unless every job did every step once, and sent all of every chapter to the model. It ends
  * all descendants of this process, which must be their subreaper. */
-int heat_run(const heat_t *self, score_t *score, err_t *err);
+int measurement_run(const measurement_t *self, score_t *score, err_t *err);

@@ -1,4 +1,4 @@
-#include "tests/bench/compare/heat.h"
+#include "tests/bench/compare/measurement.h"
 
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
@@ -6,8 +6,9 @@
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
 #include "store/process/process.h"
-#include "tests/bench/compare/guide.h"
+#include "store/process/proctree.h"
 #include "tests/bench/compare/project.h"
+#include "tests/bench/compare/step_model.h"
 #include "tests/bench/gauge.h"
 #include "tests/bench/rig.h"
 
@@ -21,7 +22,7 @@
 #define PROMPT "Print the chapters in order, one command for each."
 
 enum {
-    HEAT_MS_MAX = 600 * SECOND_MS,
+    JOB_MS_MAX = 600 * SECOND_MS,
     GRACE_MS = 3 * SECOND_MS,
     REST_MS_MIN = 20,
     REST_MS_MAX = 250,
@@ -47,11 +48,11 @@ typedef struct {
 
 static void signal_descendants(int number)
 {
-    arena_t *arena = arena_new();
-    int64_list_t pids = gauge_descendants(arena);
-    LIST_EACH (pid, &pids)
-        kill((pid_t)*pid, number);
-    arena_destroy(&arena);
+    size_t count = 0;
+    tree_member_t *members = tree_descendants(getpid(), &count);
+    for (size_t i = 0; i < count; i++)
+        kill(members[i].pid, number);
+    free(members);
 }
 
 /* Ends what the subject has left running, such as its host. */
@@ -89,14 +90,10 @@ static double disk_mb(const char *folder)
 
 static const char *make_folder(const char *parent, const char *name)
 {
-    const char *path = ARENA_CONCAT(rig.arena, parent, "/", name);
-    err_t err;
-    if (file_make_folder(path, 0700, &err) != 0)
-        rig_fail("%s", err.text);
-    return path;
+    return rig_make_folder(ARENA_CONCAT(rig.arena, parent, "/", name));
 }
 
-static invocation_t set_up(const heat_t *self, const char *folder)
+static invocation_t set_up(const measurement_t *self, const char *folder)
 {
     arena_t *arena = rig.arena;
     invocation_t invocation = {
@@ -151,7 +148,7 @@ static void await_jobs(job_list_t *jobs)
 /* Gives the time at which the jobs started. */
 static double run_jobs(job_list_t *jobs, const invocation_t *invocation, score_t *score)
 {
-    watch_t watch = {.deadline_ms = rig_now_ms() + HEAT_MS_MAX};
+    watch_t watch = {.deadline_ms = rig_now_ms() + JOB_MS_MAX};
     pthread_t watcher;
     if (pthread_create(&watcher, NULL, keep_watch, &watch) != 0)
         rig_fail("cannot start the thread that watches memory");
@@ -173,7 +170,7 @@ static int check_ending(arena_t *arena, const job_t *job, err_t *err)
     bytes_t log;
     if (file_read(arena, job->log, 256 * MIB, &log, err) != 0)
         return -1;
-    if (job->status == 0 && memmem(log.data, log.size, GUIDE_LAST_WORDS, strlen(GUIDE_LAST_WORDS)))
+    if (job->status == 0 && memmem(log.data, log.size, LAST_WORDS, strlen(LAST_WORDS)))
         return 0;
     size_t shown = MIN(log.size, LOG_SIZE_SHOWN);
     return err_set(err, "a job did not finish, and its output ends: %s",
@@ -194,28 +191,28 @@ static int check_chapters(arena_t *arena, bytes_t body, int step_count, err_t *e
     return 0;
 }
 
-static int check(const heat_t *self, arena_t *arena, const job_list_t *jobs,
-                 const visit_list_t *visits, err_t *err)
+static int check(const measurement_t *self, arena_t *arena, const job_list_t *jobs,
+                 const timed_request_list_t *requests, err_t *err)
 {
     LIST_EACH (job, jobs)
         if (check_ending(arena, job, err) != 0)
             return -1;
     for (int step = 0; step <= self->step_count; step++) {
         int count = 0;
-        LIST_EACH (visit, visits)
-            count += visit->step == step;
+        LIST_EACH (request, requests)
+            count += request->step == step;
         if (count != self->job_count)
             return err_set(err, "the count of requests after step %d is %d, not %d", step, count,
                            self->job_count);
     }
-    LIST_EACH (visit, visits)
-        if (visit->body.data && check_chapters(arena, visit->body, self->step_count, err) != 0)
+    LIST_EACH (request, requests)
+        if (request->body.data && check_chapters(arena, request->body, self->step_count, err) != 0)
             return -1;
     return 0;
 }
 
-/* The median time from a reply to the next request, over the steps that follow this visit. */
-static double step_ms(const visit_t *from, int count)
+/* The median time from a reply to the next request, over the steps that follow this request. */
+static double step_ms(const timed_request_t *from, int count)
 {
     samples_t times = {0};
     for (int i = 0; i < count; i++)
@@ -223,9 +220,9 @@ static double step_ms(const visit_t *from, int count)
     return samples_median(&times);
 }
 
-int heat_run(const heat_t *self, score_t *score, err_t *err)
+int measurement_run(const measurement_t *self, score_t *score, err_t *err)
 {
-    const char *folder = make_folder(rig.folder, "heat");
+    const char *folder = make_folder(rig.folder, "measurement");
     invocation_t invocation = set_up(self, folder);
     job_list_t jobs = {0};
     for (int i = 0; i < self->job_count; i++)
@@ -239,17 +236,17 @@ int heat_run(const heat_t *self, score_t *score, err_t *err)
         RUN("sync", "--file-system", folder);
 
     arena_t *arena = arena_new();
-    guide_begin(arena, self->subject, self->step_count);
+    step_model_begin(arena, self->subject, self->step_count);
     double start_ms = run_jobs(&jobs, &invocation, score);
-    visit_list_t visits = guide_end();
+    timed_request_list_t requests = step_model_end();
     RUN("chmod", "-R", "u+rwX", folder); /* an overlay leaves a folder closed even to its owner */
-    int result = check(self, arena, &jobs, &visits, err);
+    int result = check(self, arena, &jobs, &requests, err);
     if (result == 0) {
         int count = MIN(STEP_SAMPLE_COUNT, self->step_count);
-        score->first_ms = visits.items->asked_ms - start_ms;
-        score->first_kb = (double)visits.items->body.size / 1e3;
-        score->early_step_ms = step_ms(visits.items, count);
-        score->late_step_ms = step_ms(visits.items + self->step_count - count, count);
+        score->first_ms = requests.items->asked_ms - start_ms;
+        score->first_kb = (double)requests.items->body.size / 1e3;
+        score->early_step_ms = step_ms(requests.items, count);
+        score->late_step_ms = step_ms(requests.items + self->step_count - count, count);
         score->home_mb = disk_mb(invocation.home) - home_mb;
     }
     arena_destroy(&arena);
