@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-enum { CUT_CEILING = 5 };
+/* A turn fails at this many interruptions. */
+enum { INTERRUPTION_CEILING = 5 };
 
 /* What begins and ends, and the member that ties the two together. */
 static const struct {
@@ -63,7 +64,8 @@ static bool cut_between(json_object *first, json_object *last)
     return rig_was_cut(json_int(first, "time", 0), json_int(last, "time", 0));
 }
 
-/* Each call gets the id that the model gave it, which is its step's mark. */
+/* Replaces each call's id in the events with the id that the model gave, which is its step's mark.
+ */
 static void name_calls(const event_list_t *events)
 {
     event_list_t calls = events_of(events, "tool.called");
@@ -84,6 +86,7 @@ static event_list_t parse_log(const char *log)
     LIST_EACH (line, &lines) {
         json_object *event = *LIST_PUSH(rig.arena, &events) = rig_parse(*line);
         EXPECT(json_int(event, "seq", 0) > seq, "this is out of order: %s", *line);
+        EXPECT(json_int(event, "time", 0) > 0, "this has no time to compare with a cut: %s", *line);
         seq = json_int(event, "seq", 0);
     }
     name_calls(&events);
@@ -175,7 +178,8 @@ static bool check_turn(const event_list_t *events, json_object *prompt, bool sto
     json_object *end = only(events, "turn.ended", "turn", text_of(prompt, "turn"));
     if (has(end, "status", "completed"))
         return true;
-    if (has(end, "reason", "restart") && events_of(&own, "turn.interrupted").count >= CUT_CEILING)
+    if (has(end, "reason", "restart") &&
+        events_of(&own, "turn.interrupted").count >= INTERRUPTION_CEILING)
         rig_tally("turns that met the ceiling on restarts");
     else if (stopped && has(end, "status", "stopped"))
         rig_tally("turns that were stopped");
@@ -297,6 +301,7 @@ bool audit_prompt(story_t *story, const prompt_t *prompt)
     }
     str_list_sort(&story->files);
     audit_folder(story, folder, &story->files);
+    rig.shared->unexcused_jobs += !excused;
     rig_tally(excused ? "jobs that had an excuse" : "jobs that had to succeed");
     return !excused;
 }

@@ -19,7 +19,8 @@ void audit_log(const story_t *story);
 /* The folder has these of the story's files, each written once, and no others. */
 void audit_folder(const story_t *story, const char *folder, const str_list_t *files);
 
-/* The same of the repository's branch. */
+/* The repository's branch has these of the story's files, and no others. */
 void audit_branch(const story_t *story, const str_list_t *files);
 
+/* The folder in which a session works. */
 const char *audit_folder_of(const char *session);

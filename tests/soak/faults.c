@@ -25,8 +25,7 @@ static int64_list_t descendants(void)
     return pids;
 }
 
-/* The pidfd is taken first, so that the signal goes to the very process that was found to be ours.
- */
+/* The pidfd is opened before the check, so a pid that is used again cannot get the signal. */
 static bool kill_ours(pid_t pid, const char *name)
 {
     int pidfd = pid ? pidfd_open(pid, 0) : -1;

@@ -3,8 +3,9 @@
 
 #include <stdint.h>
 
-/* Kills actors, alone and together, until the count of kills is at the goal. Then it is calm. */
+/* Kills actors, alone and together, until the count of kills reaches the goal. Then it sets `calm`.
+ */
 void faults_kill(int64_t goal, int64_t kills_per_s);
 
-/* Until it is calm: `restart`, `down`, `gc`, and the kill of a keeper. */
+/* Runs `restart`, `down` and `gc`, and kills keepers, at random until `calm` is set. */
 void faults_operate(void);

@@ -20,7 +20,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXIT_USAGE = 2 };
+/* A run with this many kills is long enough for some job to meet no stop and no cut. */
+enum { EXIT_USAGE = 2, LONG_RUN_KILL_COUNT = 500 };
 
 static int64_t seed, kills = 1000, rate = 10, users = 3, round_kills = 500;
 static bool sandbox = true;
@@ -67,7 +68,8 @@ static void start(const char *who, void (*run)(void))
 static bool is_crash(int status)
 {
     int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    return signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT;
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT || signal == SIGILL ||
+           signal == SIGFPE;
 }
 
 /* Returns whether nothing has been found. */
@@ -80,7 +82,9 @@ static bool await_children(void)
         for (size_t i = 0; i < children.count && !is_child; i++)
             if ((is_child = children.items[i] == pid))
                 LIST_DROP(&children, &children.items[i]);
-        if (is_server || is_crash(status) || (is_child && WIFSIGNALED(status))) {
+        /* A child that exits with a finding has counted it. One that a sanitizer ends has not. */
+        bool has_failed = is_child && (WIFSIGNALED(status) || (status && !rig.shared->findings));
+        if (is_server || is_crash(status) || has_failed) {
             fprintf(stderr, "soak: process %d%s has died, with the wait status %#x\n", pid,
                     pid == rig.web ? ", `troupe web`," : "", status);
             rig.shared->findings++;
@@ -153,6 +157,10 @@ int main(int argc, char **argv)
     if (rig.web && waitpid(rig.web, NULL, WNOHANG) == 0)
         kill(rig.web, SIGTERM);
     host_down(rig.arena, &rig.home, NULL, &(err_t){0});
+    if (rig.shared->kills >= LONG_RUN_KILL_COUNT && !rig.shared->unexcused_jobs) {
+        fputs("soak: every job had an excuse, so no outcome was audited; lower --rate\n", stderr);
+        rig.shared->findings++;
+    }
     report();
     return rig.shared->findings ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -26,15 +26,16 @@ typedef struct {
 typedef struct {
     _Atomic int64_t kills;
     _Atomic int64_t findings;
-    _Atomic bool calm; /* this round's faults are over */
+    _Atomic int64_t unexcused_jobs; /* that no stop or cut met, and so had to succeed */
+    _Atomic bool calm;              /* this round's faults are over */
     tally_t tallies[TALLY_COUNT_MAX];
     cut_t cuts[CUT_COUNT_MAX]; /* the latest, in a ring */
     size_t cut_count;
 } shared_t;
 
 typedef struct {
-    arena_t *arena;  /* this process's own */
-    const char *who; /* names it, or its session, in the journal and in findings */
+    arena_t *arena;  /* each process has its own */
+    const char *who; /* names the process, or its session, in the journal and in findings */
     unsigned short random[3];
     pid_t first; /* the soak's first process */
     pid_t model;
@@ -66,23 +67,28 @@ void rig_tally(const char *name);
 /* A number from 0 to count - 1, from this process's seed. */
 int64_t rig_pick(int64_t count);
 bool rig_one_in(int64_t count);
+
+/* Sleeps for a random time. */
 void rig_pause(int64_t ms_max);
 
 cut_t *rig_begin_cut(void);
 void rig_end_cut(cut_t *cut);
+
+/* Whether a cut was under way at any moment between these two wall times. */
 bool rig_was_cut(int64_t from_ms, int64_t to_ms);
 
-/* Runs troupe once. To outlast PATIENCE_MS is a finding. */
+/* Runs troupe once. A command that takes longer than PATIENCE_MS is a finding. */
 captured_t rig_try(const char *const *words);
 
-/* Repeats it while a cut explains its failure. Any other failure is a finding. Gives its output. */
+/* Runs troupe until it succeeds, and gives its output. A failure that no cut explains is a finding.
+ */
 const char *rig_troupe(const char *const *words);
 #define TROUPE(...) rig_troupe(WORDS(__VA_ARGS__))
 
 const char *rig_git(const char *folder, const char *const *words);
 #define GIT(folder, ...) rig_git(folder, WORDS(__VA_ARGS__))
 
-/* "" if there is no such file. */
+/* The file's text, or "" if there is no such file. */
 const char *rig_read(const char *path);
 void rig_append(const char *path, const char *text);
 str_list_t rig_lines(const char *text);

@@ -4,8 +4,8 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "store/process/proctree.h"
-
 #include "tests/soak/model.h"
+
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -62,18 +62,23 @@ static const char *find_leftover(void)
         if (!strstr(heard, *session))
             return TEXT("the plugin has not heard that %s was deleted", *session);
 
-    for (const char *const *folder =
-             WORDS("worktrees", "trials", "output", "sandbox", "vault", "keepers");
-         *folder; folder++) {
-        str_list_t names = file_list(rig.arena, IN_FOLDER("home/", *folder));
+    arena_t *arena = rig.arena;
+    const home_t *home = &rig.home;
+    const char *const folders[] = {
+        home_worktree(arena, home, NULL), home_trial(arena, home, NULL),
+        home_output(arena, home, NULL),   home_sandbox(arena, home, NULL),
+        home_vault(arena, home),          home_keepers(arena, home)};
+    for (size_t i = 0; i < ARRAY_COUNT(folders); i++) {
+        str_list_t names = file_list(arena, folders[i]);
         if (names.count)
-            return TEXT("%s/ still has %s", *folder, str_list_join(&names, " ", rig.arena));
+            return TEXT("%s still has %s", folders[i], str_list_join(&names, " ", arena));
     }
-    /* An empty folder there is only the lock of a repository. */
-    str_list_t checkouts = file_list(rig.arena, IN_FOLDER("home/points"));
+    /* An empty folder among the restore points is only the lock of a repository. */
+    const char *points = home_points(arena, home);
+    str_list_t checkouts = file_list(arena, points);
     LIST_EACH (checkout, &checkouts)
-        if (file_list(rig.arena, IN_FOLDER("home/points/", *checkout)).count)
-            return TEXT("points/ still has %s", *checkout);
+        if (file_list(arena, TEXT("%s/%s", points, *checkout)).count)
+            return TEXT("%s still has %s", points, *checkout);
     const char *refs = GIT(ROUND_PROJECT, "for-each-ref", "--format=%(refname)");
     if (!text_equal(refs, "refs/heads/main\n"))
         return TEXT("the project still has these refs:\n%s", refs);
@@ -107,22 +112,28 @@ static void check_project(void)
 
 static void check_stores(void)
 {
-    json_object *findings =
-        json_get(rig_parse(rig_try(WORDS("doctor", "--json")).output.data), "findings");
+    const char *printed = rig_try(WORDS("doctor", "--json")).output.data;
+    json_object *findings = json_get(rig_parse(printed), "findings");
+    bool has_checked = false;
     for (size_t i = 0; i < json_count(findings); i++) {
         json_object *finding = json_at(findings, i);
-        EXPECT(!text_equal(json_str(finding, "check"), "stores") ||
-                   text_equal(json_str(finding, "verdict"), "ok"),
-               "`doctor` says: %s", json_str(finding, "text"));
+        if (!text_equal(json_str(finding, "check"), "stores"))
+            continue;
+        EXPECT(text_equal(json_str(finding, "verdict"), "ok"), "`doctor` says: %s",
+               json_str(finding, "text"));
+        has_checked = true;
     }
+    EXPECT(has_checked, "`doctor` says nothing of the stores: %s", printed);
 }
 
 /* A process that fails by itself is replaced like one that was killed, so only its log tells. */
 static void check_logs(void)
 {
-    str_list_t names = file_list(rig.arena, IN_FOLDER("home/logs"));
+    const char *folder = file_parent(rig.arena, home_log(rig.arena, &rig.home, "any"));
+    str_list_t names = file_list(rig.arena, folder);
+    EXPECT(names.count, "%s has no logs", folder);
     LIST_EACH (name, &names) {
-        str_list_t lines = rig_lines(rig_read(IN_FOLDER("home/logs/", *name)));
+        str_list_t lines = rig_lines(rig_read(TEXT("%s/%s", folder, *name)));
         LIST_EACH (line, &lines)
             for (const char *const *sign = WORDS("has died of a signal", "has been silent",
                                                  "Assertion", "Sanitizer", "runtime error");
@@ -156,7 +167,7 @@ void round_collect(void)
 void round_audit(void)
 {
     const char *sessions = TROUPE("ls", "--json");
-    EXPECT(!json_count(rig_parse(sessions)), "these sessions are nobody's: %s", sessions);
+    EXPECT(!json_count(rig_parse(sessions)), "these sessions were not deleted: %s", sessions);
     for (int64_t deadline_ms = clock_steady_ms() + SETTLE_MS;; rig_pause(LOOK_MS_MAX)) {
         round_collect();
         const char *leftover = find_leftover();

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { EXIT_ASKS = 3, EXIT_CHECK_FAILS = 6, STOP_MS_MAX = 800, LOOK_MS_MAX = 200 };
+enum { EXIT_WAITING = 3, EXIT_CHECK_FAILS = 6, STOP_MS_MAX = 800, LOOK_MS_MAX = 200 };
 
 static const char *new_mark(story_t *self)
 {
@@ -25,7 +25,7 @@ static const char *new_step(story_t *self, prompt_t *prompt, step_kind_t kind)
     return step->mark;
 }
 
-/* Shell that leaves a trace, and then lasts long enough for a kill to meet it. */
+/* A command line that leaves a trace, and then lasts long enough for a kill to meet it. */
 static const char *trace(const story_t *self, const char *text)
 {
     return TEXT("echo %s >>\"$EFFECTS/%s\"; sleep 0.%02d", text, self->name, (int)rig_pick(15));
@@ -39,7 +39,7 @@ static const char *calling(const char *mark, const char *tool, const char *input
                     rig_pick(30), mark, tool, input);
 }
 
-/* Its file is renamed into place, and so is whole or not at all, wherever a cut ends it. */
+/* The command renames its file into place, so a cut leaves all of the file or none. */
 static const char *command(story_t *self, prompt_t *prompt)
 {
     const char *mark = new_step(self, prompt, STEP_COMMAND);
@@ -183,7 +183,7 @@ static void await_rest(const story_t *self)
         int64_t start_ms = clock_wall_ms();
         captured_t result = rig_try(WORDS("wait", self->id, "--tasks"));
         EXPECT(result.exit <= EXIT_CHECK_FAILS, "`wait` exits %d: %s", result.exit, result.errors);
-        if (result.exit == EXIT_ASKS)
+        if (result.exit == EXIT_WAITING)
             allow_requests(self, since_ms);
         else if (result.exit == 0 || !rig_was_cut(start_ms, clock_wall_ms()))
             return;
@@ -216,7 +216,8 @@ static bool work(story_t *self)
     return completed;
 }
 
-/* Has a rewind or a merge done once. If a cut fails the command, the log says whether it was. */
+/* Runs a rewind or a merge until it has been done once. If a cut fails the command, the log says
+ * whether it was done. */
 static void operate(story_t *self, const char *const *words)
 {
     const char *begin = TEXT("%s.started", *words), *end = TEXT("%s.ended", *words);

@@ -40,5 +40,5 @@ typedef struct {
     event_list_t events;
 } story_t;
 
-/* Plays one user's stories, until it is calm. */
+/* Plays one user's stories, until `calm` is set. */
 void stories_play(void);

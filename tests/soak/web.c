@@ -14,7 +14,7 @@
 enum { REPEAT_MS = 200 };
 
 static uint16_t port;
-static const char *credentials; /* a header */
+static const char *credentials; /* the header that authorises a request */
 
 /* Reads to the end, or until `wanted` has come. */
 static const char *receive(int fd, const char *wanted)
@@ -74,7 +74,8 @@ pid_t web_start(void)
     int output[2];
     err_t err;
     EXPECT(pipe2(output, O_CLOEXEC) == 0, "cannot make a pipe: %m");
-    int log = open(IN_FOLDER("home/logs/web.log"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    int log = open(home_log(rig.arena, &rig.home, "web"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
+                   0600);
     const char *program = TROUPE_PROGRAM;
     pid_t pid = spawn_start(&(spawn_t){.argv = WORDS(program, "web", "--port", "0"),
                                        .cwd = rig.folder,
