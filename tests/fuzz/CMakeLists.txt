@@ -1,4 +1,4 @@
-# The targets, with this folder's stand-ins for the network, the shell hooks parser and chance.
+# The targets, with this folder's stand-ins for HTTP, the shell parser and random ids.
 troupe_library(fuzz registry executor policy client proxy shell hooks fetcher workspace mcp web)
 target_link_options(fuzz INTERFACE LINKER:--wrap=hash_random_id,--wrap=shfmt_parse)
 

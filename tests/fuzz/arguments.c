@@ -7,8 +7,8 @@
 
 static void run(arena_t *arena, bytes_t input)
 {
-    bytes_t name = take_line(&input);
-    invocation_t call = {text_repaired(arena, name.data, name.size),
+    const char *name = take_text(arena, &input);
+    invocation_t call = {name,
                          json_parse_object(arena, text_repaired(arena, input.data, input.size))};
     const char *fault = arguments_normalize(arena, &call);
     if (fault) {

@@ -1,4 +1,4 @@
-/* Events and the fold. The input is a log as lines of JSON; a line that the fold objects to is left
+/* Events and the fold. The input is a log as lines of JSON; a line that the fold rejects is left
  * out, as the registry would refuse it. */
 #include "actors/executor/transcript/transcript.h"
 #include "proto/base/text.h"
@@ -33,7 +33,7 @@ static void promise_exportable(arena_t *arena, const event_t *event)
 {
     buf_t out = {0};
     record_put_json(&out, &kind_event, event);
-    bytes_t line = bytes_of(&out, arena);
+    bytes_t line = buf_finish_bytes(&out, arena);
     event_t read;
     PROMISE(read_event(arena, line, &read), "%s", line.data);
     record_put_json(&out, &kind_event, &read);
@@ -61,35 +61,51 @@ static void promise_coherent(arena_t *arena, const session_t *session)
         session_needs(session, role);
 }
 
-static void run(arena_t *arena, bytes_t input)
+/* Gives the number of lines that were left out. */
+static size_t fold(arena_t *arena, bytes_t input)
 {
+    size_t left_out = 0;
     session_t session = {0};
     transcript_t *transcript = transcript_new();
     while (input.size) {
         event_t event;
-        if (!read_event(arena, take_line(&input), &event))
+        if (!read_event(arena, take_line(&input), &event)) {
+            left_out++;
             continue;
+        }
         promise_round_trips(arena, &kind_event, &event);
         promise_exportable(arena, &event);
         /* The registry gives these. */
         event.session = "s1";
         event.seq = session.revision + 1;
         event.time = session.updated + 10;
-        if (session_validate(&session, &event))
+        if (session_validate(&session, &event)) {
+            left_out++;
             continue;
+        }
         session_apply(&session, &event, arena);
         promise_coherent(arena, &session);
         transcript_apply(transcript, &event);
     }
     promise_askable(arena, transcript);
     transcript_destroy(&transcript);
+    return left_out;
 }
 
-static void sow(arena_t *arena, inputs_t *seeds)
+static void run(arena_t *arena, bytes_t input)
+{
+    fold(arena, input);
+}
+
+static void add_seeds(arena_t *arena, inputs_t *seeds)
 {
     static const char *const openings[] = {OPENING, RUNNING, CALLING};
-    for (size_t i = 0; i < ARRAY_COUNT(openings); i++)
-        sample_events(arena, seeds, text_replace(arena, openings[i], "'", "\""));
+    for (size_t i = 0; i < ARRAY_COUNT(openings); i++) {
+        const char *opening = text_replace(arena, openings[i], "'", "\"");
+        PROMISE(!fold(arena, (bytes_t){opening, strlen(opening)}),
+                "this opening of the seeds is out of date:\n%s", opening);
+        sample_events(arena, seeds, opening);
+    }
 }
 
-const target_t target_events = {"events", run, sow};
+const target_t target_events = {"events", run, add_seeds};

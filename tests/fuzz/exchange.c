@@ -11,8 +11,7 @@ typedef int feed_fn(exchange_t *self, bytes_t bytes, err_t *err);
 static bool feed(exchange_t *exchange, feed_fn *take, bytes_t input, bool in_pieces)
 {
     while (input.size) {
-        bytes_t piece = in_pieces ? take_some(&input) : input;
-        input.size = in_pieces ? input.size : 0;
+        bytes_t piece = take_piece(&input, in_pieces);
         err_t err;
         if (take(exchange, piece, &err) != 0)
             return false;
@@ -34,7 +33,7 @@ static bytes_t relay(arena_t *arena, bytes_t request, bytes_t response, bool in_
         }
     }
     exchange_free(&exchange);
-    return bytes_of(&out, arena);
+    return buf_finish_bytes(&out, arena);
 }
 
 static void run(arena_t *arena, bytes_t input)
@@ -55,7 +54,7 @@ static void run(arena_t *arena, bytes_t input)
     PROMISE(bytes_equal(sent, again), "sent:\n%s\nagain:\n%s", sent.data, again.data);
 }
 
-static void sow(arena_t *arena, inputs_t *seeds)
+static void add_seeds(arena_t *arena, inputs_t *seeds)
 {
     static const char *const samples[] = {
         "GET http://u:p@A.example.:80?q#f HTTP/1.1\r\nHost: b\r\nProxy-Connection: x\r\n\r\n"
@@ -71,4 +70,4 @@ static void sow(arena_t *arena, inputs_t *seeds)
         *LIST_PUSH(arena, seeds) = (bytes_t){samples[i], strlen(samples[i])};
 }
 
-const target_t target_exchange = {"exchange", run, sow};
+const target_t target_exchange = {"exchange", run, add_seeds};

@@ -51,10 +51,8 @@ static void run_url(arena_t *arena, const char *text)
 static void run_urls(arena_t *arena, bytes_t input)
 {
     load_curl();
-    while (input.size) {
-        bytes_t line = take_line(&input);
-        run_url(arena, text_repaired(arena, line.data, line.size));
-    }
+    while (input.size)
+        run_url(arena, take_text(arena, &input));
 }
 
 static void run_page(arena_t *arena, bytes_t input)

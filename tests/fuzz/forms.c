@@ -1,13 +1,6 @@
 /* An MCP server's form on the first line, and a person's answers on the others. */
 #include "actors/capability/mcp/forms/interview.h"
-#include "proto/base/text.h"
 #include "tests/fuzz/fuzz.h"
-
-static const char *take_text(arena_t *arena, bytes_t *input)
-{
-    bytes_t line = take_line(input);
-    return text_repaired(arena, line.data, line.size);
-}
 
 static void run(arena_t *arena, bytes_t input)
 {

@@ -40,15 +40,16 @@ bytes_t take_line(bytes_t *input)
     return line;
 }
 
-bytes_t take_some(bytes_t *input)
+const char *take_text(arena_t *arena, bytes_t *input)
 {
-    return take(input, 1 + ((unsigned char)*input->data + input->size) % 5);
+    bytes_t line = take_line(input);
+    return text_repaired(arena, line.data, line.size);
 }
 
-bytes_t bytes_of(buf_t *buffer, arena_t *arena)
+bytes_t take_piece(bytes_t *input, bool in_pieces)
 {
-    size_t size = buffer->size;
-    return (bytes_t){buf_finish(buffer, arena), size};
+    return take(input,
+                in_pieces ? 1 + ((unsigned char)*input->data + input->size) % 5 : input->size);
 }
 
 void promise_text(const char *text)
@@ -73,7 +74,7 @@ void promise_round_trips(arena_t *arena, const kind_t *kind, const void *value)
     record_encode(&packed, kind, value);
     void *decoded = arena_alloc(arena, kind->size);
     err_t err;
-    PROMISE(record_decode(arena, bytes_of(&packed, arena), kind, decoded, &err) == 0, "%s",
+    PROMISE(record_decode(arena, buf_finish_bytes(&packed, arena), kind, decoded, &err) == 0, "%s",
             err.text);
     PROMISE(record_equal(kind, value, decoded), "it changes on the wire");
 

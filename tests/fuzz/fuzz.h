@@ -1,6 +1,6 @@
 /* A target takes any bytes, gives them to one of our parsers, and aborts if a promise is broken.
  * tools/fuzz runs the targets under libFuzzer; the tests run them on their seeds, and on the
- * stories and past findings in inputs/NAME. */
+ * examples and past findings in inputs/NAME. */
 #pragma once
 
 #include "proto/base/json.h"
@@ -11,8 +11,8 @@ typedef LIST_OF(bytes_t) inputs_t;
 typedef struct {
     const char *name;
     void (*run)(arena_t *arena, bytes_t input);
-    /* Adds the seeds that are made from the tables in proto/. May be NULL. */
-    void (*sow)(arena_t *arena, inputs_t *seeds);
+    /* Adds seeds that are generated, as from the tables in proto/. May be NULL. */
+    void (*add_seeds)(arena_t *arena, inputs_t *seeds);
 } target_t;
 
 #define TARGET(name, sources, promise) extern const target_t target_##name;
@@ -25,16 +25,20 @@ _Noreturn PRINTF_LIKE(2) void fuzz_broken(const char *promise, const char *forma
 
 void fuzz_run(const target_t *target, bytes_t input);
 
-/* Each takes from the input: a line without its end; and a few bytes, as one read might give. */
+/* Takes a line from the input, without its newline. take_text also repairs it. */
 bytes_t take_line(bytes_t *input);
-bytes_t take_some(bytes_t *input);
+NEVER_NULL const char *take_text(arena_t *arena, bytes_t *input);
 
-/* Hands over the buffer's bytes. */
-bytes_t bytes_of(buf_t *buffer, arena_t *arena);
+/* Takes what one read might give from an input that is not empty: a few bytes, or else all. */
+bytes_t take_piece(bytes_t *input, bool in_pieces);
 
-/* Each promises what it names. */
+/* The text is valid UTF-8. */
 void promise_text(const char *text);
+
+/* The text is JSON on one line. Gives its value. */
 json_object *promise_json_line(arena_t *arena, const char *text);
+
+/* The value is unchanged by encoding and decoding, and by cloning. */
 void promise_round_trips(arena_t *arena, const kind_t *kind, const void *value);
 
 /* sample.c */
@@ -43,8 +47,7 @@ void promise_round_trips(arena_t *arena, const kind_t *kind, const void *value);
  * ids are those that the first session, call, request and task get. */
 NEVER_NULL void *sample_new(arena_t *arena, const kind_t *kind, unsigned variant, bool is_full);
 
-/* For each type of event, and with all of its fields or few: `before` and then that event's line.
- */
+/* Adds a full and a bare seed for each type of event: `before`, and then the event's line. */
 void sample_events(arena_t *arena, inputs_t *seeds, const char *before);
 
 /* model.c */

@@ -48,7 +48,7 @@ static const char *send_all(const exported_list_t *lines)
     return reply.type == MSG_COPIED ? reply.copied.session : NULL;
 }
 
-/* It brings no mode, rule, server or work with it, and it can be forked. */
+/* The imported session brings no mode, rule, server or work with it, and it can be forked. */
 static void promise_harmless(const char *id)
 {
     msg_t reply = rig_ask((msg_t){MSG_FIND, .find = {.session = id}});
@@ -63,25 +63,34 @@ static void promise_harmless(const char *id)
     PROMISE(session->agent || fork.type == MSG_COPIED, "%s", fork.refused.reason);
 }
 
-static void run(arena_t *arena, bytes_t input)
+/* Returns whether the file was imported. */
+static bool import(arena_t *arena, bytes_t input)
 {
     exported_list_t lines = read_file(arena, input);
     if (!lines.count)
-        return;
+        return false;
     rig_start(arena);
     const char *session = send_all(&lines);
     if (session)
         promise_harmless(session);
-    else
-        PROMISE(!rig_ask((msg_t){MSG_LIST_SESSIONS, .list_sessions.unused = true})
-                     .sessions.sessions.count,
-                "a part");
-    rig_promise_sound();
+    size_t session_count = rig_promise_sound();
+    PROMISE(session || !session_count, "a part of a refused file was imported");
+    return session;
 }
 
-static void sow(arena_t *arena, inputs_t *seeds)
+static void run(arena_t *arena, bytes_t input)
 {
-    sample_events(arena, seeds, text_replace(arena, RUNNING, "'", "\""));
+    import(arena, input);
 }
 
-const target_t target_import = {"import", run, sow};
+static void add_seeds(arena_t *arena, inputs_t *seeds)
+{
+    const char *opening = text_replace(arena, RUNNING, "'", "\"");
+    arena_t *own = arena_new();
+    PROMISE(import(own, (bytes_t){opening, strlen(opening)}),
+            "the opening of the seeds is out of date");
+    arena_destroy(&own);
+    sample_events(arena, seeds, opening);
+}
+
+const target_t target_import = {"import", run, add_seeds};

@@ -18,9 +18,8 @@ static void run(arena_t *arena, bytes_t input)
     const char *fenced = ARENA_CONCAT(arena, "~~~\n", text_replace(arena, text, "~", "-"));
     PROMISE(!imports_scan(arena, fenced).count, "a fenced block imports: %s", fenced);
 
-    bytes_t path = take_line(&input);
-    path_globs_match(arena, text_repaired(arena, input.data, input.size),
-                     text_repaired(arena, path.data, path.size));
+    const char *path = take_text(arena, &input);
+    path_globs_match(arena, text_repaired(arena, input.data, input.size), path);
 }
 
 const target_t target_instructions = {"instructions", run, NULL};

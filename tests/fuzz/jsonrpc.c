@@ -21,7 +21,7 @@ static void promise_answerable(arena_t *arena, const jsonrpc_t *message)
 {
     buf_t out = {0};
     jsonrpc_put_error(&out, message->id, message->code, message->error ? message->error : "no");
-    bytes_t line = bytes_of(&out, arena);
+    bytes_t line = buf_finish_bytes(&out, arena);
     jsonrpc_t answer = jsonrpc_parse(line.data, line.size, arena);
     PROMISE(answer.kind == JSONRPC_RESPONSE && text_equal(answer.id, message->id) &&
                 answer.code == message->code,
@@ -45,8 +45,7 @@ static const char *read_all(arena_t *arena, bytes_t input, bool in_pieces)
     jsonrpc_reader_t reader = {0};
     buf_t heard = {0};
     while (input.size) {
-        bytes_t piece = in_pieces ? take_some(&input) : input;
-        input.size = in_pieces ? input.size : 0;
+        bytes_t piece = take_piece(&input, in_pieces);
         for (jsonrpc_t message; jsonrpc_next(&reader, &piece, &message, arena);)
             describe(&heard, &message, arena);
     }

@@ -37,11 +37,11 @@ char *__wrap_arena_copy(arena_t *self, const void *data, size_t size)
     return size ? memcpy(copy, data, size) : copy;
 }
 
-static void sow(const char *corpus)
+static void write_seeds(const char *corpus)
 {
     arena_t *arena = arena_new();
     inputs_t seeds = {0};
-    target->sow(arena, &seeds);
+    target->add_seeds(arena, &seeds);
     err_t err;
     LIST_EACH (seed, &seeds) {
         const char *path = arena_printf(arena, "%s/seed-%td", corpus, seed - seeds.items);
@@ -58,8 +58,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
             target = *one;
     PROMISE(target, "FUZZ_TARGET names no target");
     const char *corpus = getenv("FUZZ_CORPUS");
-    if (corpus && target->sow)
-        sow(corpus);
+    if (corpus && target->add_seeds)
+        write_seeds(corpus);
     return 0;
 }
 
@@ -69,7 +69,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
     return 0;
 }
 
-/* Changes. */
+/* Mutations. */
 
 /* clang-format off */
 static const char *const odd_values[] = {
@@ -86,7 +86,7 @@ static size_t roll(unsigned *seed, size_t bound)
     return bound ? (size_t)rand_r(seed) % bound : 0;
 }
 
-/* With its end, and that of the blank line after it if it is a server-sent event. */
+/* A random line with its newline, and with the blank line that ends a server-sent event. */
 static bytes_t some_line(bytes_t text, unsigned *seed)
 {
     size_t start = roll(seed, text.size);
@@ -99,7 +99,7 @@ static bytes_t some_line(bytes_t text, unsigned *seed)
     return (bytes_t){text.data + start, end - start};
 }
 
-/* A member's value, or nothing at the end of the text. */
+/* A random member's value, or nothing at the end of the text. */
 static bytes_t some_value(bytes_t text, unsigned *seed)
 {
     const char *end = text.data + text.size;

@@ -1,5 +1,5 @@
 /* Envelopes and messages, and what the registry makes of them. Each line of the input is a message:
- * as `troupe tap --json` shows one, or else its very frames, with a FRAME_END between them. */
+ * as `troupe tap --json` shows one, or else its raw frames, with a FRAME_END between them. */
 #include "actors/registry/registry.h"
 #include "proto/base/text.h"
 #include "tests/fuzz/fuzz.h"
@@ -76,7 +76,7 @@ static void run(arena_t *arena, bytes_t input)
         bytes_t line = take_line(&input);
         json_object *json = json_parse_object(arena, arena_copy(arena, line.data, line.size));
         zmsg_t *frames = json ? frames_of_json(arena, json) : frames_of_bytes(line);
-        /* It takes far longer to start than the rest takes to run. */
+        /* The registry starts only when it is needed, since that takes far longer than the rest. */
         if (frames && is_for_registry(arena, frames) && !has_rig) {
             rig_start(arena);
             has_rig = true;
@@ -101,7 +101,7 @@ static bytes_t as_frames(arena_t *arena, const msg_t *msg)
     zmsg_destroy(&frames);
     swap_line_ends(&line);
     buf_putc(&line, '\n');
-    return bytes_of(&line, arena);
+    return buf_finish_bytes(&line, arena);
 }
 
 static bytes_t as_json(arena_t *arena, const msg_t *msg)
@@ -110,7 +110,7 @@ static bytes_t as_json(arena_t *arena, const msg_t *msg)
     json_format(&lines, RUNNING "{'type':%s,'body':", enum_name(&kind_msg_type, msg->type));
     record_put_json(&lines, kind_msg.variants[msg->type], &msg->refused);
     buf_puts(&lines, "}\n");
-    return bytes_of(&lines, arena);
+    return buf_finish_bytes(&lines, arena);
 }
 
 static msg_t sample(arena_t *arena, msg_type_t type, event_type_t event, bool is_full)
@@ -121,8 +121,20 @@ static msg_t sample(arena_t *arena, msg_type_t type, event_type_t event, bool is
     return msg;
 }
 
-static void sow(arena_t *arena, inputs_t *seeds)
+static void promise_running(void)
 {
+    arena_t *arena = arena_new();
+    const char *lines = text_replace(arena, RUNNING, "'", "\"");
+    run(arena, (bytes_t){lines, strlen(lines)});
+    msg_t reply = rig_ask((msg_t){MSG_FIND, .find.session = "s1"});
+    PROMISE(reply.type == MSG_FOUND && reply.found.session.run.started,
+            "the opening of the seeds is out of date");
+    arena_destroy(&arena);
+}
+
+static void add_seeds(arena_t *arena, inputs_t *seeds)
+{
+    promise_running();
     for (msg_type_t type = 1; type < MSG_COUNT; type++) {
         msg_t full = sample(arena, type, EVENT_TEXT, true);
         msg_t bare = sample(arena, type, EVENT_TEXT, false);
@@ -140,4 +152,4 @@ static void sow(arena_t *arena, inputs_t *seeds)
     }
 }
 
-const target_t target_messages = {"messages", run, sow};
+const target_t target_messages = {"messages", run, add_seeds};

@@ -1,4 +1,4 @@
-/* Attempts, with the target as their server in place of proto/net/http.c. */
+/* Stands in for proto/net/http.c, so that a target can answer the executor's request to a model. */
 #include "actors/executor/model/attempt.h"
 #include "proto/base/text.h"
 #include "tests/fuzz/fuzz.h"
@@ -17,23 +17,24 @@ struct exchange {
     buf_t outcome;
 };
 
-static exchange_t only;
+static exchange_t current; /* there is one exchange at a time */
 static arena_t *scratch;
 
 exchange_t *exchange_start(http_t *http, const http_request_t *request, const exchange_ops_t *ops,
                            void *context)
 {
     (void)http;
-    bytes_t body = request->long_body ? rope_join(request->long_body, only.arena) : request->body;
-    promise_json_line(only.arena, arena_copy(only.arena, body.data, body.size));
-    only.ops = ops;
-    only.context = context;
-    return &only;
+    bytes_t body =
+        request->long_body ? rope_join(request->long_body, current.arena) : request->body;
+    promise_json_line(current.arena, arena_copy(current.arena, body.data, body.size));
+    current.ops = ops;
+    current.context = context;
+    return &current;
 }
 
 void exchange_destroy(exchange_t **self_p)
 {
-    only.ops = NULL;
+    current.ops = NULL;
     *self_p = NULL;
 }
 
@@ -51,21 +52,22 @@ const char *exchange_header(const exchange_t *self, const char *name)
 static void on_progress(void *context)
 {
     (void)context;
-    promise_text(buf_text(attempt_text(only.attempt)));
-    promise_text(buf_text(attempt_thought(only.attempt)));
+    promise_text(buf_text(attempt_text(current.attempt)));
+    promise_text(buf_text(attempt_thought(current.attempt)));
 }
 
 static void log_event(event_t event)
 {
-    promise_round_trips(only.arena, &kind_event, &event);
-    record_put_json(&only.outcome, &kind_event, &event);
-    transcript_apply(only.transcript, &event);
+    promise_round_trips(current.arena, &kind_event, &event);
+    record_put_json(&current.outcome, &kind_event, &event);
+    transcript_apply(current.transcript, &event);
 }
 
 static void log_reply(const event_list_t *events)
 {
-    log_event((event_t){EVENT_THOUGHT, .text = {"m1", 0, buf_text(attempt_thought(only.attempt))}});
-    log_event((event_t){EVENT_TEXT, .text = {"m1", 0, buf_text(attempt_text(only.attempt))}});
+    log_event(
+        (event_t){EVENT_THOUGHT, .text = {"m1", 0, buf_text(attempt_thought(current.attempt))}});
+    log_event((event_t){EVENT_TEXT, .text = {"m1", 0, buf_text(attempt_text(current.attempt))}});
     LIST_EACH (event, events) {
         event_t named = *event;
         if (event == events->items) {
@@ -73,10 +75,10 @@ static void log_reply(const event_list_t *events)
                     "a reply costs %g", event->message_ended.cost.value);
             named.message_ended.message = "m1";
         } else {
-            PROMISE(json_parse_object(only.arena, event->tool_called.input), "%s",
+            PROMISE(json_parse_object(current.arena, event->tool_called.input), "%s",
                     event->tool_called.input);
             promise_text(event->tool_called.name);
-            named.tool_called.call = arena_printf(only.arena, "c%td", event - events->items);
+            named.tool_called.call = arena_printf(current.arena, "c%td", event - events->items);
         }
         log_event(named);
     }
@@ -91,7 +93,7 @@ static void on_end(void *context, const attempt_end_t *end)
     }
     promise_text(end->failure);
     PROMISE(!strstr(end->failure, KEY), "%s", end->failure);
-    buf_printf(&only.outcome, "%d %d %s", end->transient, end->overflow, end->failure);
+    buf_printf(&current.outcome, "%d %d %s", end->transient, end->overflow, end->failure);
 }
 
 static void ask(alarms_t *alarms, const transcript_t *transcript, api_t api)
@@ -101,7 +103,7 @@ static void ask(alarms_t *alarms, const transcript_t *transcript, api_t api)
                                  .price = {{true, 3}, {true, 15}, {true, 1}, {0}}};
     const secrets_t secrets = {.base_url = "http://model.invalid", .key = KEY};
     scratch = scratch ? scratch : arena_new();
-    only.attempt = attempt_start(
+    current.attempt = attempt_start(
         NULL, alarms, &(attempt_input_t){"s1", transcript, &settings, &secrets, .scratch = scratch},
         &ops, NULL);
 }
@@ -109,10 +111,10 @@ static void ask(alarms_t *alarms, const transcript_t *transcript, api_t api)
 void promise_askable(arena_t *arena, const transcript_t *transcript)
 {
     alarms_t alarms = {0};
-    only = (exchange_t){.arena = arena};
+    current = (exchange_t){.arena = arena};
     for (api_t api = 1; api < kind_api.count && transcript_context(transcript); api++) {
         ask(&alarms, transcript, api);
-        attempt_destroy(&only.attempt);
+        attempt_destroy(&current.attempt);
     }
     alarms_free(&alarms);
 }
@@ -130,14 +132,12 @@ const char *model_answer(arena_t *arena, transcript_t *transcript, api_t api, in
                          bytes_t body, bool in_pieces)
 {
     alarms_t alarms = {0};
-    only = (exchange_t){.status = status, .arena = arena, .transcript = transcript};
+    current = (exchange_t){.status = status, .arena = arena, .transcript = transcript};
     ask(&alarms, transcript, api);
-    if (!in_pieces && body.size)
-        only.ops->on_data(only.context, body);
-    while (in_pieces && body.size && only.ops->on_data(only.context, take_some(&body)))
+    while (body.size && current.ops->on_data(current.context, take_piece(&body, in_pieces)))
         continue;
-    only.ops->on_end(only.context, NULL, false);
-    attempt_destroy(&only.attempt);
+    current.ops->on_end(current.context, NULL, false);
+    attempt_destroy(&current.attempt);
     alarms_free(&alarms);
-    return buf_finish(&only.outcome, arena);
+    return buf_finish(&current.outcome, arena);
 }

@@ -3,12 +3,6 @@
 #include "tests/fuzz/fuzz.h"
 #include "tools/web/access/listener.h"
 
-static const char *take_text(arena_t *arena, bytes_t *input)
-{
-    bytes_t line = take_line(input);
-    return text_repaired(arena, line.data, line.size);
-}
-
 /* Whether the text is this host, with at most brackets and a port around it. */
 static bool is_only(const char *text, const char *host)
 {

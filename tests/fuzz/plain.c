@@ -12,9 +12,9 @@ static void run(arena_t *arena, bytes_t input)
 
     plain_t plain = {0};
     while (input.size)
-        plain_add(&plain, take_some(&input));
+        plain_add(&plain, take_piece(&input, true));
     plain_end(&plain);
-    bytes_t split = bytes_of(&plain.text, arena);
+    bytes_t split = buf_finish_bytes(&plain.text, arena);
     PROMISE(bytes_equal(whole, split), "whole:\n%s\nin pieces:\n%s", whole.data, split.data);
 }
 

@@ -27,18 +27,18 @@ static void call(arena_t *arena, const listed_prompt_t *prompt, const char *type
 static void run(arena_t *arena, bytes_t input)
 {
     static const server_t server = {.name = "docs"};
-    bytes_t line = take_line(&input);
+    const char *typed = take_text(arena, &input);
     json_object *page = json_parse_object(arena, text_repaired(arena, input.data, input.size));
     prompt_list_t *list = prompt_list_new();
     prompt_list_add_page(list, &server, page);
     PROMISE(!prompt_list_add_page(list, &server, page), "a cursor is followed twice");
     LIST_EACH (prompt, &list->prompts)
-        call(arena, prompt, text_repaired(arena, line.data, line.size));
+        call(arena, prompt, typed);
     prompt_list_destroy(&list);
     promise_text(prompt_expanded(arena, &server, page).text);
 }
 
-static void sow(arena_t *arena, inputs_t *seeds)
+static void add_seeds(arena_t *arena, inputs_t *seeds)
 {
     static const char *const pieces[] = {" ", " ", "\t", "'", "\"", "\\", "a", "é", "''"};
     unsigned short state[3] = {23};
@@ -51,8 +51,8 @@ static void sow(arena_t *arena, inputs_t *seeds)
                     "{'name':'x','required':%b},{'name':'y','required':%b}]}],'messages':[null,"
                     "{'role':'assistant','content':{'type':'text','text':'hi'}}]}",
                     i % 2 == 0, i % 3 == 0);
-        *LIST_PUSH(arena, seeds) = bytes_of(&seed, arena);
+        *LIST_PUSH(arena, seeds) = buf_finish_bytes(&seed, arena);
     }
 }
 
-const target_t target_prompts = {"prompts", run, sow};
+const target_t target_prompts = {"prompts", run, add_seeds};

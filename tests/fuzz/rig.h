@@ -4,12 +4,15 @@
 
 #include "proto/wire/envelope.h"
 
-/* It lasts as long as the arena. */
+/* The registry lasts as long as the arena. */
 void rig_start(arena_t *arena);
 
-/* Each is one batch, and gives the last message that the registry sent in it, if any. */
-msg_t rig_deliver(zmsg_t **frames_p);
+/* Gives the registry one message, as a batch of its own. */
+void rig_deliver(zmsg_t **frames_p);
+
+/* The same with a request. Gives the reply, which is zeroed if none comes in that batch. */
 msg_t rig_ask(msg_t msg);
 
-/* Lets time pass. Then every session can be listed, read, exported and sent to a model. */
-void rig_promise_sound(void);
+/* Lets time pass. Then every session must be fit to be listed, read, exported and sent to a model.
+ * Gives the number of sessions. */
+size_t rig_promise_sound(void);

@@ -124,12 +124,6 @@ static void try_path(arena_t *arena, policy_t policy)
             place.name);
 }
 
-static const char *take_text(arena_t *arena, bytes_t *input)
-{
-    bytes_t line = take_line(input);
-    return text_repaired(arena, line.data, line.size);
-}
-
 static void run(arena_t *arena, bytes_t input)
 {
     policy_t policy = {.workspace = "/nowhere/work",

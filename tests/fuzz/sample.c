@@ -90,7 +90,7 @@ void sample_events(arena_t *arena, inputs_t *seeds, const char *before)
             buf_puts(&seed, before);
             record_put_json(&seed, &kind_event, event);
             buf_putc(&seed, '\n');
-            *LIST_PUSH(arena, seeds) = bytes_of(&seed, arena);
+            *LIST_PUSH(arena, seeds) = buf_finish_bytes(&seed, arena);
         }
     }
 }

@@ -39,11 +39,11 @@ static void run(arena_t *arena, bytes_t input)
     PROMISE(strlen(excerpt) <= EXCERPT_SIZE, "%s is too long", excerpt);
 }
 
-static void sow(arena_t *arena, inputs_t *seeds)
+static void add_seeds(arena_t *arena, inputs_t *seeds)
 {
     for (unsigned type = 1; type < EVENT_COUNT; type++)
         *LIST_PUSH(arena, seeds) =
             record_bytes(arena, &kind_event, sample_new(arena, &kind_event, type, true));
 }
 
-const target_t target_search = {"search", run, sow};
+const target_t target_search = {"search", run, add_seeds};

@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-static void plant(arena_t *arena, const char *top, const char *name, bytes_t content)
+static void write_file(arena_t *arena, const char *top, const char *name, bytes_t content)
 {
     const char *path = ARENA_CONCAT(arena, top, "/", name);
     file_make_folder(file_parent(arena, path), 0700, &(err_t){0});
@@ -45,9 +45,9 @@ static void run(arena_t *arena, bytes_t input)
 
     char top[] = "/tmp/troupe-fuzz-XXXXXX";
     PROMISE(mkdtemp(top), "cannot make %s", top);
-    plant(arena, top, "troupe.json", input);
-    plant(arena, top, ".mcp.json", input);
-    plant(arena, top, ".claude/settings.json", input);
+    write_file(arena, top, "troupe.json", input);
+    write_file(arena, top, ".mcp.json", input);
+    write_file(arena, top, ".claude/settings.json", input);
     try_project(arena, file_real_folder(arena, top, &(err_t){0}), &config);
     file_remove_tree(top);
 }

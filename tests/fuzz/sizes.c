@@ -10,7 +10,7 @@ static int64_t read_size(arena_t *arena, const char *size)
     json_format(&text, "{'limits':{'memory':%s}}", size);
     config_t config;
     err_t err;
-    if (config_parse(arena, "config.json", bytes_of(&text, arena), &config, &err) != 0) {
+    if (config_parse(arena, "config.json", buf_finish_bytes(&text, arena), &config, &err) != 0) {
         promise_text(err.text);
         return 0;
     }

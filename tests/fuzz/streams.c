@@ -12,8 +12,7 @@ static const char *read_events(arena_t *arena, bytes_t input, bool in_pieces)
     sse_t sse = {0};
     buf_t heard = {0};
     while (input.size) {
-        bytes_t piece = in_pieces ? take_some(&input) : input;
-        input.size = in_pieces ? input.size : 0;
+        bytes_t piece = take_piece(&input, in_pieces);
         while (sse_next(&sse, &piece) == SSE_EVENT) {
             json_format(&heard, "%s %s %s ", sse.name.data, sse.id.data, sse.retry.data);
             json_put_bytes(&heard, sse.data.data, sse.data.size);

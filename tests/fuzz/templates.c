@@ -26,8 +26,7 @@ static void run(arena_t *arena, bytes_t input)
     if (input.size % 3 == 0)
         *LIST_PUSH(arena, &template.names) = "file";
     *LIST_PUSH(arena, &template.variables) = "DIR=/a b";
-    bytes_t line = take_line(&input);
-    const char *arguments = text_repaired(arena, line.data, line.size);
+    const char *arguments = take_text(arena, &input);
     template.body = text_repaired(arena, input.data, input.size);
 
     template_part_list_t parts = template_fill(arena, &template, arguments);
@@ -42,7 +41,7 @@ static void run(arena_t *arena, bytes_t input)
     }
 }
 
-static void sow(arena_t *arena, inputs_t *seeds)
+static void add_seeds(arena_t *arena, inputs_t *seeds)
 {
     static const char *const pieces[] = {
         " ",  " ",  "\n",  "\n",     " !`",   "`", "\n```!\n",   "\n```\n",
@@ -54,8 +53,8 @@ static void sow(arena_t *arena, inputs_t *seeds)
         buf_puts(&seed, i % 2 ? "a;b '$(c) d' !`e` " : "");
         for (int count = 0; count < SEED_PIECE_COUNT; count++)
             buf_puts(&seed, pieces[(size_t)nrand48(state) % ARRAY_COUNT(pieces)]);
-        *LIST_PUSH(arena, seeds) = bytes_of(&seed, arena);
+        *LIST_PUSH(arena, seeds) = buf_finish_bytes(&seed, arena);
     }
 }
 
-const target_t target_templates = {"templates", run, sow};
+const target_t target_templates = {"templates", run, add_seeds};

@@ -32,8 +32,8 @@ static void replay(const target_t *target)
     }
 
     inputs_t seeds = {0};
-    if (target->sow)
-        target->sow(arena, &seeds);
+    if (target->add_seeds)
+        target->add_seeds(arena, &seeds);
     LIST_EACH (seed, &seeds) {
         running = seed->data;
         fuzz_run(target, *seed);

@@ -100,7 +100,7 @@ Test(answer, any_output_gives_bounded_text_with_no_key)
                 buf_printf(&text, "\"a%*sz\"", 3 * ANSWER_TEXT_SIZE_MAX, "");
         }
         buf_puts(&text, test_random(&seed, 8) ? "}" : "");
-        fuzz_run(&target_answers, bytes_of(&text, test_arena()));
+        fuzz_run(&target_answers, buf_finish_bytes(&text, test_arena()));
     }
 }
 
