@@ -1,10 +1,9 @@
 # The real actors, with this folder's files in place of their edges: http, keeper, worker and git.
 troupe_tests(sim_test registry coordinator executor shell files hooks workspace mcp agents plugins)
-target_link_options(sim_test PRIVATE LINKER:--wrap=connection_admit)
 file(GLOB parts CONFIGURE_DEPENDS */*.c)
 target_sources(sim_test PRIVATE ${parts})
 
-# Each function that a file here declares a WRAPPER of.
+# The linker wraps each function for which a file here declares a WRAPPER.
 get_target_property(sources sim_test SOURCES)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
 foreach(source ${sources})

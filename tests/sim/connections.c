@@ -1,6 +1,5 @@
-/* actors/capability/lib/keepers/proxy.h, over clients that want up to two hosts, and come and go
- * for as long as their command runs. Also the guarantees for hosts, and for where a command runs.
- */
+/* Stands in for the proxies (actors/capability/lib/keepers/proxy.h): a running command wants up to
+ * two hosts, at random. It also checks the guarantees for hosts, and for where a command runs. */
 #include "tests/sim/sim.h"
 
 #include "actors/capability/lib/keepers/proxy.h"
@@ -9,8 +8,6 @@
 #include "proto/session/session.h"
 
 #include <inttypes.h>
-
-__typeof__(connection_admit) __real_connection_admit, __wrap_connection_admit;
 
 static bool is_for(const event_t *event, const char *call, const char *host)
 {
@@ -41,6 +38,7 @@ static const char *answer_for(const event_list_t *log, const char *call, const c
 }
 
 /* The shell's decisions are checked as it makes them. */
+WRAPPER(connection_admit);
 admission_t __wrap_connection_admit(arena_t *arena, const session_t *session, const char *call,
                                     const char *host, const verdict_t *verdict)
 {

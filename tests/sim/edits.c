@@ -45,18 +45,11 @@ static turn_changes_t *changes_of(int64_t turn)
     return changes;
 }
 
-const session_created_event_t *creation_of(const event_list_t *log)
-{
-    LIST_EACH (event, log)
-        if (event->type == EVENT_SESSION_CREATED)
-            return &event->session_created;
-    return NULL;
-}
-
-static bool descends_from_it(const event_list_t *log)
+static bool descends_from_versioned(const event_list_t *log)
 {
     const char *parent = creation_of(log) ? creation_of(log)->parent : NULL;
-    return parent && (text_equal(parent, self.id) || descends_from_it(oracle_events(parent)));
+    return parent &&
+           (text_equal(parent, self.id) || descends_from_versioned(oracle_events(parent)));
 }
 
 /* Commands. */
@@ -243,7 +236,7 @@ void edits_judge(const event_list_t *log, const event_t *event)
     }
     bool is_own = text_equal(event->session, self.id);
     if (event->type == EVENT_TOOL_STARTED || event->type == EVENT_TOOL_FINISHED) {
-        if (is_own || descends_from_it(log))
+        if (is_own || descends_from_versioned(log))
             run_command(log, event);
     } else if (event->type == EVENT_WORKSPACE_CLEARED) {
         on_cleared(creation_of(log), event);

@@ -129,14 +129,6 @@ static bool is_persons(const event_t *event)
            !prompt->shell && !prompt->compact;
 }
 
-static const prompt_event_t *prompt_of(const event_list_t *log, int64_t turn)
-{
-    LIST_EACH (event, log)
-        if (event->type == EVENT_PROMPT && event->turn == turn)
-            return &event->prompt;
-    violated("turn %" PRId64 " has no prompt", turn);
-}
-
 static void note_passed(const event_list_t *log, int64_t seq)
 {
     LIST_EACH (event, log)
@@ -154,7 +146,7 @@ static void on_verdict(const event_list_t *log, const event_t *event)
     DEMAND(launch && !verdict_on(log, ended->point, ended->cause, 0),
            "G46: %s has a verdict without a start, or has two", id);
     hook_decision_t given = launch->reply ? launch->reply->decision : hook_decision_none;
-    bool is_true = effect.starts == 1 && !effect.running && ended->decision == given;
+    bool is_true = effect.started && !effect.running && ended->decision == given;
     bool is_guard = ended->point == HOOK_BEFORE_CALL || ended->point == HOOK_PROMPT;
     bool is_unknown = (effect.lost || launch->boot != world.boot) &&
                       ended->decision == (is_guard ? HOOK_BLOCK : 0);
@@ -234,7 +226,7 @@ static void on_completed(const event_list_t *log, const event_t *event)
             replied = earlier->seq;
     hook_point_t point = log->items->session_created.parent ? HOOK_SUBAGENT_STOP : HOOK_STOP;
     const event_t *verdict = verdict_on(log, point, 0, replied);
-    DEMAND(prompt_of(log, event->turn)->compact ||
+    DEMAND(prompt_of(log, event->turn)->prompt.compact ||
                (verdict && verdict->hook_ended.decision != HOOK_BLOCK),
            "G46: turn %" PRId64 " completed, though its Stop hook had not let it", event->turn);
 }
@@ -246,14 +238,14 @@ void hooks_judge(const event_list_t *log, const event_t *event)
     if (is_persons(event) && has_hooks())
         *LIST_PUSH(world.arena, &self.unpassed) = event->prompt.text;
     if (!has_hooks() || !event->turn || event->type == EVENT_PROMPT ||
-        prompt_of(log, event->turn)->shell)
+        prompt_of(log, event->turn)->prompt.shell)
         return;
     const hook_started_event_t *started = &event->hook_started;
     if (event->type == EVENT_HOOK_STARTED) {
         const char *id = id_of(event->session, started->cause, started->point);
         DEMAND(!launch_named(id), "G46: %s was started twice", id);
-        *LIST_PUSH(world.arena, &self.launches) = (launch_t){
-            id, started->point, .boot = (int)strtol(started->ledger + strlen("boot-"), NULL, 10)};
+        *LIST_PUSH(world.arena, &self.launches) =
+            (launch_t){id, started->point, .boot = keepers_boot_number(started->ledger)};
     } else if (event->type == EVENT_HOOK_ENDED) {
         on_verdict(log, event);
     } else if (event->type == EVENT_REQUEST_OPENED) {

@@ -6,8 +6,6 @@
 #include "proto/base/text.h"
 #include "proto/session/session.h"
 
-#include <inttypes.h>
-
 /* How a session stands after its log so far. */
 typedef struct {
     const event_t *running; /* the prompt of the turn that has started and not ended */
@@ -21,14 +19,6 @@ typedef struct {
     bool was_stopped;    /* ever */
     bool was_unconfined; /* likewise */
 } standing_t;
-
-static const event_t *prompt_of(const event_list_t *log, int64_t turn)
-{
-    LIST_EACH (event, log)
-        if (event->type == EVENT_PROMPT && event->turn == turn)
-            return event;
-    violated("turn %" PRId64 " has no prompt", turn);
-}
 
 static void end_turn(standing_t *now, const event_t *ended)
 {
@@ -122,13 +112,13 @@ static void check_ended(const standing_t *now, const event_t *event)
         keepers_effect(ARENA_CONCAT(world.arena, event->session, ".", ended->script));
     DEMAND(now->due && !effect.running, "G47: a script ended twice, or while it ran");
     if (ended->exit.known) {
-        DEMAND(effect.starts == 1 && effect.code == ended->exit.value,
+        DEMAND(effect.started && effect.code == ended->exit.value,
                "G47: a script's result was made up");
         return;
     }
-    const char *boot = arena_printf(world.arena, "boot-%d", world.boot);
     bool is_lost =
-        effect.lost || (now->started && !text_equal(now->started->script_started.ledger, boot));
+        effect.lost ||
+        (now->started && keepers_boot_number(now->started->script_started.ledger) != world.boot);
     DEMAND(is_lost || now->was_stopped, "G47: a script has no result: %s", ended->output);
     tally.scripts_lost += is_lost;
 }

@@ -1,8 +1,11 @@
-/* actors/capability/lib/keepers/keeper.h, over commands that only take time and the programs of
- * streams/. They outlive the actors, and their claims outlive all but the machine. */
+/* Stands in for the keepers (actors/capability/lib/keepers/keeper.h). A command only takes time,
+ * unless it is a program of streams/. Commands outlive the actors, and only a reboot loses a claim.
+ */
 #include "tests/sim/streams/streams.h"
 
 #include "proto/base/text.h"
+
+#define BOOT_PREFIX "boot-"
 
 struct keepers {
     const char *owner;
@@ -92,7 +95,7 @@ keepers_t *keepers_open(const home_t *home, poller_t *poller, alarms_t *alarms, 
     (void)home, (void)poller, (void)alarms, (void)err;
     keepers_t *self = arena_alloc(world.arena, sizeof *self);
     *self = (keepers_t){owner, world.running, on_change, context,
-                        arena_printf(world.arena, "boot-%d", world.boot)};
+                        arena_printf(world.arena, BOOT_PREFIX "%d", world.boot)};
     return *LIST_PUSH(world.arena, &listeners) = self;
 }
 
@@ -152,7 +155,7 @@ int keeper_start(keepers_t *self, const char *id, const command_spec_t *spec, er
         .owner = self->owner,
         .program = program,
         .watcher = self,
-        .effect = {.starts = 1, .running = true},
+        .effect = {.started = true, .running = true},
         .claim = {.format = CLAIM_FORMAT, .keeper = 2, .child = 3, .phase = CLAIM_RUNNING},
     };
     *LIST_PUSH(world.arena, &commands) = started;
@@ -229,6 +232,12 @@ sim_effect_t keepers_effect(const char *id)
 {
     const sim_process_t *command = process_named(id);
     return command ? command->effect : (sim_effect_t){0};
+}
+
+int keepers_boot_number(const char *ledger)
+{
+    return text_starts(ledger, BOOT_PREFIX) ? (int)strtol(ledger + strlen(BOOT_PREFIX), NULL, 10)
+                                            : -1;
 }
 
 void keepers_kill_one(void)

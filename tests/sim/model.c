@@ -1,4 +1,5 @@
-/* proto/net/http.h, with a Chat Completions model behind it that refuses a broken transcript. */
+/* Stands in for proto/net/http.h. Behind it is a Chat Completions model, which checks each
+ * transcript that it is sent. */
 #include "tests/sim/streams/streams.h"
 
 #include "proto/base/json.h"

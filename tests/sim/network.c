@@ -1,5 +1,6 @@
-/* Worse than the real broker: in a storm it also repeats and reorders, and it passes on what an
- * instance sends after a later one has taken its name, but for `workspace`. */
+/* Stands in for the broker, and is worse than the real one. In a storm it also repeats and reorders
+ * messages. It passes on what an instance sends after a later one has taken its name, except for
+ * `workspace`. */
 #include "tests/sim/sim.h"
 
 #include "proto/base/text.h"
@@ -11,7 +12,7 @@ typedef struct {
     bool is_from_workspace;
 } in_flight_t;
 
-static LIST_OF(in_flight_t *) letters;
+static LIST_OF(in_flight_t *) packets;
 static const char *latest_workspace; /* its instance, alive or not */
 
 static void trace_packet(const in_flight_t *packet)
@@ -52,7 +53,7 @@ static void launch(const char *to, const char *from_instance, zmsg_t *frames)
     in_flight_t *packet = arena_alloc(world.arena, sizeof *packet);
     *packet = (in_flight_t){arena_strdup(world.arena, to), from_instance, frames,
                             *from_instance && text_equal(world.running->name, NAME_WORKSPACE)};
-    *LIST_PUSH(world.arena, &letters) = packet;
+    *LIST_PUSH(world.arena, &packets) = packet;
     world_after(world.stormy && chance(5) ? roll(chance(20) ? 5000 : 100) : roll(2), arrive,
                 packet);
 }
@@ -119,9 +120,9 @@ void network_send(void *link)
 
 void network_lose_all(void)
 {
-    LIST_EACH (packet, &letters)
+    LIST_EACH (packet, &packets)
         zmsg_destroy(&(*packet)->frames);
-    memset(&letters, 0, sizeof letters);
+    memset(&packets, 0, sizeof packets);
 }
 
 void network_restart_broker(void)

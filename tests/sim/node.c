@@ -1,3 +1,5 @@
+/* The simulated processes. Each runs one batch at a time, and a crash is a longjmp out of the batch
+ * that loses all that was not committed. Workers run here too, with no thread. */
 #include "tests/sim/sim.h"
 
 #include "actors/runtime/worker.h"
@@ -16,12 +18,12 @@
 typedef struct {
     alarm_fn *call;
     void *context;
-} command_spec_t;
+} callback_t;
 
 typedef struct {
     const char *name;
     const behaviour_t *behaviour;
-} succession_t;
+} successor_t;
 
 static jmp_buf crash_point;
 
@@ -42,6 +44,7 @@ int __wrap_store_commit(store_t *self, err_t *err)
         /* LMDB refuses a key this long, which spoils the transaction as a full disk does. */
         trace("%s %s cannot commit", node->name, node->instance);
         tally.failed_commits++;
+        world.state_losses++;
         world.failed_mcp_commits += text_equal(node->name, NAME_MCP);
         store_put(self, arena_printf(world.arena, "%600d", 0), &kind_flag, &(bool){true});
     }
@@ -80,7 +83,7 @@ void __wrap_log_line(const char *format, ...)
            world.running->name, text);
 }
 
-/* Without the shell parser, which is a process: all is asked that no `always` has allowed. */
+/* The shell parser is a process, so here a command is asked about unless a rule grants just it. */
 WRAPPER(policy_judge_command);
 void __wrap_policy_judge_command(arena_t *arena, const policy_t *self, const char *command,
                                  verdict_t *verdict)
@@ -92,8 +95,7 @@ void __wrap_policy_judge_command(arena_t *arena, const policy_t *self, const cha
     *LIST_PUSH(arena, &verdict->rules) = rule;
 }
 
-/* Workers: the work is done in one go at some later moment, and the loop hears of it later still.
- */
+/* Workers. The work is done at once at some later moment, and the loop hears of it later still. */
 
 struct worker {
     node_t *node; /* NULL once it is destroyed */
@@ -104,7 +106,7 @@ typedef struct {
     worker_fn *work;
     worker_fn *done;
     void *context;
-} handed_t;
+} worker_item_t;
 
 worker_t *worker_new(actor_t *actor)
 {
@@ -127,19 +129,19 @@ static int64_t worker_delay_ms(void)
 
 static void on_work_done(void *context)
 {
-    const handed_t *handed = context;
-    if (handed->worker->node)
-        node_post(handed->worker->node, handed->done, handed->context);
+    const worker_item_t *item = context;
+    if (item->worker->node)
+        node_post(item->worker->node, item->done, item->context);
 }
 
 static void on_work_due(void *context)
 {
-    const handed_t *handed = context;
-    world.running = handed->worker->node;
+    const worker_item_t *item = context;
+    world.running = item->worker->node;
     if (!world.running)
         return;
     if (setjmp(crash_point) == 0) {
-        handed->work(handed->context);
+        item->work(item->context);
         world_after(worker_delay_ms(), on_work_done, context);
     } else {
         node_crash(world.running);
@@ -149,9 +151,9 @@ static void on_work_due(void *context)
 
 void worker_run(worker_t *self, worker_fn *work, worker_fn *done, void *context)
 {
-    handed_t *handed = arena_alloc(world.arena, sizeof *handed);
-    *handed = (handed_t){self, work, done, context};
-    world_after(worker_delay_ms(), on_work_due, handed);
+    worker_item_t *item = arena_alloc(world.arena, sizeof *item);
+    *item = (worker_item_t){self, work, done, context};
+    world_after(worker_delay_ms(), on_work_due, item);
 }
 
 /* Nodes. */
@@ -172,8 +174,7 @@ static void set_clocks(node_t *node)
 
 static void open_actor(node_t *node)
 {
-    /* An executor's store is its own for each instance, since a zombie holds no lock on the name.
-     */
+    /* Each instance of an executor has its own store, since a zombie keeps its store open. */
     bool is_executor = text_starts(node->name, NAME_EXECUTOR);
     const char *folder =
         home_store(world.arena, &world.home, is_executor ? node->instance : node->name);
@@ -192,7 +193,7 @@ node_t *node_start(const char *name, const behaviour_t *behaviour)
 {
     node_t *node = world.nodes;
     while (node->alive)
-        node++;
+        DEMAND(++node < world.nodes + SIM_NODE_COUNT_MAX, "there is no room for another process");
     const char *instance = arena_printf(world.arena, "i%08" PRId64, ++world.serial);
     *node = (node_t){
         .actor = {.peer = peer_new(name, instance, world.serial << 20),
@@ -230,19 +231,19 @@ void node_free(node_t *node)
     *node = (node_t){0};
 }
 
-static void succeed(void *context)
+static void start_successor(void *context)
 {
-    const succession_t *succession = context;
-    node_start(succession->name, succession->behaviour);
+    const successor_t *successor = context;
+    node_start(successor->name, successor->behaviour);
 }
 
 void node_crash(node_t *node)
 {
     trace("%s %s ends", node->name, node->instance);
-    succession_t *succession = arena_alloc(world.arena, sizeof *succession);
-    *succession = (succession_t){node->name, node->behaviour};
+    successor_t *successor = arena_alloc(world.arena, sizeof *successor);
+    *successor = (successor_t){node->name, node->behaviour};
     if (!node->zombie)
-        world_after(chance(90) ? 1 + roll(50) : roll(6000), succeed, succession);
+        world_after(chance(90) ? 1 + roll(50) : roll(6000), start_successor, successor);
     node_free(node);
 }
 
@@ -253,9 +254,9 @@ void node_die(void)
 
 void node_post(node_t *node, alarm_fn *call, void *context)
 {
-    command_spec_t *spec = arena_alloc(world.arena, sizeof *spec);
-    *spec = (command_spec_t){call, context};
-    zlistx_add_end(node->callbacks, spec);
+    callback_t *callback = arena_alloc(world.arena, sizeof *callback);
+    *callback = (callback_t){call, context};
+    zlistx_add_end(node->callbacks, callback);
 }
 
 int64_t node_wait_ms(node_t *node)
@@ -279,8 +280,8 @@ static void dispatch(node_t *node)
         peer_receive(peer, frames_of(frames));
         zmsg_destroy(&frames);
     }
-    for (command_spec_t *spec; (spec = zlistx_detach(node->callbacks, NULL));)
-        spec->call(spec->context);
+    for (callback_t *callback; (callback = zlistx_detach(node->callbacks, NULL));)
+        callback->call(callback->context);
     alarms_fire(&peer->alarms);
 }
 

@@ -2,17 +2,26 @@
  * and the capabilities, on real LMDB, over a simulated network, clock, model and keepers. A seed
  * decides everything that happens, so a failure is replayed by its seed.
  *
- *   world.c    the clock, and what is due when      node.c      actors: batches, crashes, restarts
- *   network.c  the broker, and its faults           faults.c    what goes wrong, and when
- *   model.c    stands in for HTTP                   keepers.c   stands in for the keepers
- *   machine.c  stands in for the machine
- *   git/       stands in for git and the files      edits.c     who wrote what in them
- *   user.c     prompts, answers, stops, follows     oracle/     the guarantees
- *   forks.c    forks, and their deletion            workspace.c rewinds and merges
- *   connections.c  stands in for the proxies    hooks.c   the user's hooks
- *   jobs.c     set-ups and checks                merges.c    merges that wait
- *   notifications.c  the user's notifier        rewrites.c  of stores, for `gc`
- *   streams/   MCP servers, hosted agents and plugins */
+ *   world.c          the clock, and the run of one schedule
+ *   node.c           the actors' batches, crashes and restarts
+ *   faults.c         what goes wrong, and when
+ *   network.c        stands in for the broker
+ *   model.c          stands in for HTTP and the model
+ *   keepers.c        stands in for the keepers
+ *   connections.c    stands in for the proxies
+ *   machine.c        stands in for the machine
+ *   git/             stands in for git and the files
+ *   streams/         MCP servers, hosted agents and plugins
+ *   hooks.c          the user's hooks
+ *   notifications.c  the user's notifier
+ *   user.c           the user, who prompts, answers, stops and follows
+ *   forks.c          the user's forks, and their deletion
+ *   workspace.c      the user's rewinds and merges
+ *   rewrites.c       the user's `gc`, which rewrites stores
+ *   oracle/          the guarantees for turns, replies and calls
+ *   edits.c          the guarantees for restore points, rewinds and worktrees
+ *   jobs.c           the guarantees for set-ups and checks
+ *   merges.c         the guarantees for merges */
 #pragma once
 
 #include "actors/runtime/actor.h"
@@ -42,10 +51,11 @@ typedef struct {
     bool tracing;
     arena_t *arena;
     home_t home;
-    alarms_t alarms; /* its now_ms is the world's clock */
-    map_t *pending;  /* what world_after has promised */
-    bool stormy;     /* faults are happening */
-    int boot;
+    alarms_t alarms;  /* its now_ms is the world's clock */
+    map_t *pending;   /* the calls of world_after that are still to come */
+    bool stormy;      /* faults are happening */
+    int boot;         /* how many times the machine has restarted */
+    int state_losses; /* reboots and failed commits, which can cost an actor what it had learnt */
     int failed_mcp_commits;
     int64_t serial;
     node_t nodes[SIM_NODE_COUNT_MAX];
@@ -88,10 +98,17 @@ extern tally_t tally;
 /* Runs one schedule to its end, or fails the test. Gives the simulated time that it took. */
 int64_t sim_run(uint64_t seed, bool tracing);
 
+/* Both draw from the seed. roll gives a number from 0 to bound - 1. */
 int64_t roll(int64_t bound);
 bool chance(int percent);
+
+/* Calls back at a later simulated time, outside any actor's batch. */
 void world_after(int64_t delay_ms, alarm_fn *ring, void *context);
+
+/* Prints a line if the schedule is being replayed. */
 PRINTF_LIKE(1) void trace(const char *format, ...);
+
+/* Fails the test, and names the seed. */
 PRINTF_LIKE(1) _Noreturn void violated(const char *format, ...);
 #define DEMAND(condition, ...) ((condition) ? (void)0 : violated(__VA_ARGS__))
 
@@ -112,7 +129,7 @@ _Noreturn void node_die(void);
 /* Calls back in the node's next batch, if that instance lives to have one. */
 void node_post(node_t *node, alarm_fn *call, void *context);
 
-/* How long until it has something to do; -1 for never. */
+/* How long until the node has something to do; -1 for never. */
 int64_t node_wait_ms(node_t *node);
 void node_run_batch(node_t *node);
 
@@ -125,7 +142,13 @@ void network_restart_broker(void);
 
 /* faults.c */
 
+/* Starts the storm, which is the time in which faults happen. */
 void faults_begin(void);
+
+/* The node's next commit that writes will fail, or the node will crash just before or after it. */
+void faults_spoil_commit(node_t *node);
+void faults_hang(node_t *node, int64_t duration_ms);
+void faults_ask_to_leave(node_t *node);
 
 /* rewrites.c */
 
@@ -150,13 +173,19 @@ void model_reset(void);
 /* keepers.c */
 
 typedef struct {
-    int starts;
+    bool started;
     bool lost; /* its keeper was killed, or the machine went down */
     bool running;
     int code; /* with which it has exited */
 } sim_effect_t;
 
+/* What has really become of the command with this id, whatever the log says. */
 sim_effect_t keepers_effect(const char *id);
+
+/* The value of world.boot that the ledger of a started call or script names; -1 if it names none.
+ */
+int keepers_boot_number(const char *ledger);
+
 void keepers_kill_one(void);
 void keepers_reboot(void);
 bool keepers_are_gone(void);
@@ -187,9 +216,6 @@ void workspace_judge(const event_list_t *log, const event_t *event);
 
 /* edits.c */
 
-/* NULL until the log has it. In a fork's it follows the copies. */
-const session_created_event_t *creation_of(const event_list_t *log);
-
 /* The user writes a line where the session works, once a turn has begun there. */
 void edits_make_by_user(void);
 
@@ -208,8 +234,10 @@ void connections_judge(const event_list_t *log, const event_t *event);
 hook_list_t hooks_settings(void);
 hook_command_list_t hooks_commands(void);
 
-/* A hook starts with this input; and what the one that has this file has printed. */
+/* A hook starts with this input, and chooses its answer. */
 void hooks_begin(const char *id, const char *input);
+
+/* What the hook with this file of output has printed; "" if the file is no hook's. */
 const char *hooks_output(const char *path);
 
 /* Judges an event by its session's log so far, and a request to the model. */
@@ -262,8 +290,16 @@ void oracle_read(store_t *store);
 
 int64_t oracle_head(void);
 
-/* The saved events of a session, and whether it has anything open. */
+/* The saved events of a session. */
 const event_list_t *oracle_events(const char *session);
+
+/* NULL until the log has the event. In a fork's log it comes after the copied events. */
+const session_created_event_t *creation_of(const event_list_t *log);
+
+/* The first prompt of a turn, which must be in the log. */
+const event_t *prompt_of(const event_list_t *log, int64_t turn);
+
+/* Whether no session has anything open. */
 bool oracle_is_at_rest(void);
 
 /* Whether the turn has been stopped, or is ending or has ended for another cause. */

@@ -1,5 +1,6 @@
 /* SIM_SCHEDULES=N runs more than the usual number, and SIM_FROM=N starts at a later seed.
  * SIM_SEED=N replays one, with a trace. */
+#include "proto/base/number.h"
 #include "tests/sim/sim.h"
 #include "tests/support/support.h"
 
@@ -12,10 +13,13 @@ enum { SCHEDULE_COUNT = 600 }; /* each takes four times as long */
 enum { SCHEDULE_COUNT = FULL_COUNT };
 #endif
 
-static uint64_t setting(const char *name, uint64_t fallback)
+static uint64_t setting(const char *name, int64_t min, int64_t fallback)
 {
-    const char *value = getenv(name);
-    return value ? strtoull(value, NULL, 10) : fallback;
+    const char *text = getenv(name);
+    int64_t value = fallback;
+    cr_assert(!text || number_parse(text, min, INT64_MAX, &value),
+              "%s is \"%s\", and must be a whole number from %d", name, text, (int)min);
+    return (uint64_t)value;
 }
 
 static bool has_reached_all(void)
@@ -26,7 +30,7 @@ static bool has_reached_all(void)
     return all;
 }
 
-/* In shares, so that they run side by side. */
+/* The seeds are divided into shares, so that the tests run them side by side. */
 static void run_share(uint64_t share)
 {
     /* LMDB callocs 2 MiB for each store that it opens, and touches little of that. By default glibc
@@ -37,11 +41,11 @@ static void run_share(uint64_t share)
     setenv("PATH", "/usr/bin", true);
     if (getenv("SIM_SEED")) {
         if (share == 0)
-            sim_run(setting("SIM_SEED", 0), true);
+            sim_run(setting("SIM_SEED", 0, 0), true);
         return;
     }
-    uint64_t first = setting("SIM_FROM", 0);
-    uint64_t total = setting("SIM_SCHEDULES", SCHEDULE_COUNT);
+    uint64_t first = setting("SIM_FROM", 0, 0);
+    uint64_t total = setting("SIM_SCHEDULES", 1, SCHEDULE_COUNT);
     uint64_t count = share;
     for (; count < total; count += SHARE_COUNT)
         sim_run(first + count, false);

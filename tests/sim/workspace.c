@@ -10,8 +10,8 @@
 
 /* The user's side. */
 
-/* One request leads to some more, so that they also come at a quiet moment, and after each other.
- */
+/* Each answer leads to another request, a few times over. So requests also come at quiet moments,
+ * and straight after each other. */
 static struct {
     peer_t *peer;
     const char *session;
@@ -26,7 +26,7 @@ static struct {
 } asker;
 
 /* The key of an event that starts a rewind or a merge, or else of one that ends it; or NULL. */
-static const char *chore_key(const event_t *event, bool of_end)
+static const char *operation_key(const event_t *event, bool of_end)
 {
     if (event->type == (of_end ? EVENT_REWIND_ENDED : EVENT_REWIND_STARTED))
         return of_end ? event->rewind_ended.key : event->rewind_started.key;
@@ -37,7 +37,7 @@ static const char *chore_key(const event_t *event, bool of_end)
 
 static void ask(void *context);
 
-static void on_chore_answered(void *context, const envelope_t *in)
+static void on_answered(void *context, const envelope_t *in)
 {
     asker.last_answer = in->msg.type;
     asker.count_left += in->msg.type == MSG_REWOUND && chance(50);
@@ -48,7 +48,7 @@ static void on_chore_answered(void *context, const envelope_t *in)
         return;
     int end_count = 0;
     LIST_EACH (event, oracle_events(asker.session))
-        end_count += text_equal(chore_key(event, true), asker.key);
+        end_count += text_equal(operation_key(event, true), asker.key);
     DEMAND(end_count == 1, "G34: what was answered as done is on disk %d times", end_count);
     tally.merges += in->msg.type == MSG_MERGED;
     tally.rewinds += in->msg.type == MSG_REWOUND;
@@ -72,7 +72,7 @@ static void ask(void *context)
     rewind.rewind.force = chance(30);
     peer_ask(asker.peer, &asker.request, NAME_REGISTRY,
              !rewind.rewind.undo && chance(asker.has_worktree ? 55 : 5) ? &merge : &rewind,
-             asker.secrets, on_chore_answered, context);
+             asker.secrets, on_answered, context);
 }
 
 void workspace_ask(peer_t *peer, const session_t *state, settings_t settings, secrets_t secrets)
@@ -173,21 +173,21 @@ static void check_nothing_rewound_was_heard(const event_list_t *log, const sim_r
 void workspace_judge(const event_list_t *log, const event_t *event)
 {
     edits_judge(log, event);
-    bool in_chore = false;
+    bool in_operation = false;
     int64_t open_count = 0;
     LIST_EACH (earlier, log) {
-        in_chore =
-            chore_key(earlier, false) || earlier->type == EVENT_MERGE_RESUMED ||
-            (in_chore && !chore_key(earlier, true) && earlier->type != EVENT_MERGE_CONFLICTED);
+        in_operation = operation_key(earlier, false) || earlier->type == EVENT_MERGE_RESUMED ||
+                       (in_operation && !operation_key(earlier, true) &&
+                        earlier->type != EVENT_MERGE_CONFLICTED);
         open_count += (earlier->type == EVENT_PROMPT && !earlier->prompt.steer) -
                       (earlier->type == EVENT_TURN_ENDED);
-        DEMAND(!chore_key(event, false) ||
-                   !text_equal(chore_key(earlier, false), chore_key(event, false)),
+        DEMAND(!operation_key(event, false) ||
+                   !text_equal(operation_key(earlier, false), operation_key(event, false)),
                "G34: a repeat was applied twice");
     }
-    DEMAND(!chore_key(event, false) || (!open_count && !in_chore),
+    DEMAND(!operation_key(event, false) || (!open_count && !in_operation),
            "G34: a rewind or a merge began while the session was busy");
-    DEMAND(event->type != EVENT_TURN_STARTED || !in_chore,
+    DEMAND(event->type != EVENT_TURN_STARTED || !in_operation,
            "G34: a turn began in the middle of a rewind or a merge");
     if (may_write(log, event) && text_equal(log->items->session_created.name, VERSIONED_NAME))
         check_saved(log, event);

@@ -1,3 +1,5 @@
+/* One schedule from start to end: the simulated clock, the choices that the seed makes, and the
+ * loop that runs one batch after another until all is finished. */
 #include "tests/sim/git/repository.h"
 
 #include "actors/capability/files/files.h"
@@ -24,7 +26,7 @@ typedef struct {
     char key[24];
     alarm_fn *ring;
     void *context;
-} promise_t;
+} delayed_call_t;
 
 int64_t roll(int64_t bound)
 {
@@ -36,28 +38,28 @@ bool chance(int percent)
     return roll(100) < percent;
 }
 
-static void promise_free(void *object)
+static void delayed_call_free(void *object)
 {
-    promise_t *promise = object;
-    alarm_cancel(&promise->alarm);
-    map_remove(world.pending, promise->key);
-    free(promise);
+    delayed_call_t *call = object;
+    alarm_cancel(&call->alarm);
+    map_remove(world.pending, call->key);
+    free(call);
 }
 
-static void keep_promise(void *context)
+static void on_call_due(void *context)
 {
-    promise_t promise = *(promise_t *)context;
-    promise_free(context);
-    promise.ring(promise.context);
+    delayed_call_t call = *(delayed_call_t *)context;
+    delayed_call_free(context);
+    call.ring(call.context);
 }
 
 void world_after(int64_t delay_ms, alarm_fn *ring, void *context)
 {
-    promise_t *promise = mem_alloc(sizeof *promise);
-    *promise = (promise_t){.ring = ring, .context = context};
-    snprintf(promise->key, sizeof promise->key, "%" PRId64, ++world.serial);
-    map_put(world.pending, promise->key, promise);
-    alarm_set(&promise->alarm, &world.alarms, delay_ms, keep_promise, promise);
+    delayed_call_t *call = mem_alloc(sizeof *call);
+    *call = (delayed_call_t){.ring = ring, .context = context};
+    snprintf(call->key, sizeof call->key, "%" PRId64, ++world.serial);
+    map_put(world.pending, call->key, call);
+    alarm_set(&call->alarm, &world.alarms, delay_ms, on_call_due, call);
 }
 
 void trace(const char *format, ...)
@@ -166,7 +168,7 @@ static void end(void)
     merges_reset();
     repository_stop();
     oracle_stop();
-    map_destroy(&world.pending, promise_free);
+    map_destroy(&world.pending, delayed_call_free);
     alarms_free(&world.alarms);
     file_remove_tree(world.home.folder);
     arena_destroy(&world.arena);
@@ -177,8 +179,10 @@ int64_t sim_run(uint64_t seed, bool tracing)
     begin(seed, tracing);
     for (int count = 0; !is_finished(); count++) {
         DEMAND(world.alarms.now_ms < DEADLINE_MS && count < BATCH_COUNT_MAX,
-               "the faults have stopped, and it does not finish: user %d, log %d, keepers %d",
-               user_is_done(), oracle_is_at_rest(), keepers_are_gone());
+               "the faults have stopped, and it does not finish: user %d, log %d, keepers %d, "
+               "hooks %d, notifications %d, files in the vault %zu",
+               user_is_done(), oracle_is_at_rest(), keepers_are_gone(), hooks_are_done(),
+               notifications_are_done(), vault_names(world.arena, &world.home).count);
         step();
     }
     int64_t took_ms = world.alarms.now_ms;

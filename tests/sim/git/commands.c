@@ -1,12 +1,12 @@
-/* The program git, with the commands and options that `workspace` gives it. In a storm the actor
- * may be killed before or after any of them, the disk may be full, and the user may commit between
- * two. */
+/* Stands in for the program git, with the commands and options that `workspace` gives it. In a
+ * storm the actor may be killed before or after any of them, the disk may be full, and the user may
+ * commit between two. */
 #include "tests/sim/git/repository.h"
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 
-enum { STATUS_FATAL = 128, STATUS_USAGE = 129 };
+enum { STATUS_FATAL = 128 };
 
 typedef struct {
     const capture_t *capture;
@@ -385,10 +385,8 @@ static int carry_out(invocation_t *run, const char *name, const char **errors)
     const struct command *command = commands;
     while (command < commands + ARRAY_COUNT(commands) && !text_equal(command->name, name))
         command++;
-    if (command == commands + ARRAY_COUNT(commands)) {
-        *errors = "the simulation has no such command";
-        return STATUS_USAGE;
-    }
+    DEMAND(command < commands + ARRAY_COUNT(commands), "the simulated git has no command `%s`",
+           name);
     if (git_meets_fault(run->capture->inherited, command->needs_room)) {
         *errors = DISK_IS_FULL;
         return STATUS_FATAL;
@@ -416,8 +414,7 @@ int __wrap_spawn_capture(arena_t *arena, const capture_t *capture, captured_t *r
     }
     *result = (captured_t){.errors = ""};
     result->exit = carry_out(&run, name, &result->errors);
-    result->output.size = run.output.size;
-    result->output.data = buf_finish(&run.output, arena);
+    result->output = buf_finish_bytes(&run.output, arena);
     if (world.tracing)
         trace("git %s %s %s: %d %s%.60s", name, str_list_join(&run.options, " ", arena),
               str_list_join(&run.operands, " ", arena), result->exit, result->errors,

@@ -76,9 +76,7 @@ static void on_started(account_t *account, const event_t *event)
     DEMAND(is_free || (!account->turns[event->turn].stopped && call->asked == call->allowed),
            "G10: a stopped or declined call was started");
     call->started = true;
-    call->boot = text_starts(event->tool_started.ledger, "boot-")
-                     ? (int)strtol(event->tool_started.ledger + 5, NULL, 10)
-                     : -1;
+    call->boot = keepers_boot_number(event->tool_started.ledger);
 }
 
 static void on_finished(account_t *account, const event_t *event)
@@ -99,8 +97,7 @@ static void on_finished(account_t *account, const event_t *event)
         DEMAND(effect.lost || call->boot != world.boot || cut,
                "G8: a result that could be known is unknown");
     else if (status == RESULT_OK)
-        DEMAND(effect.starts == 1 && (!effect.running || call->is_task),
-               "G8: a result was made up");
+        DEMAND(effect.started && (!effect.running || call->is_task), "G8: a result was made up");
     else
         DEMAND(status == RESULT_CANCELLED && cut && !effect.running,
                "G8: a command's result is wrong: %s", event->tool_finished.output);
@@ -109,7 +106,7 @@ static void on_finished(account_t *account, const event_t *event)
 static void on_task_started(account_t *account, const event_t *event)
 {
     call_account_t *call = account_call(account, event->task_started.task);
-    DEMAND(!call->is_task && effect_of(event, event->task_started.task).starts == 1,
+    DEMAND(!call->is_task && effect_of(event, event->task_started.task).started,
            "G17: a task started twice, or never");
     call->is_task = true;
     account->open_tasks++;

@@ -1,7 +1,8 @@
 /* The guarantees, checked on each event as it reaches the disk. It keeps its own account of each
- * session, and does not use the fold, which is one of the things on trial. */
+ * session, and does not use the fold, which is among the things that it checks. */
 #include "tests/sim/oracle/account.h"
 
+#include "actors/registry/db/catalog.h"
 #include "proto/base/text.h"
 #include "tests/sim/streams/streams.h"
 
@@ -34,7 +35,8 @@ static bool is_of_checks_request(const event_list_t *log, const event_t *event)
            script->type == EVENT_SCRIPT_DUE && script->turn == event->turn;
 }
 
-/* A Notification hook holds nothing. A notice may be of how one has fared. */
+/* Whether the event may come after the end of its turn. No turn waits for a Notification hook, or
+ * for the notice that one has failed. */
 static bool may_follow_end(const event_t *event)
 {
     return event->type == EVENT_TASK_ENDED || event->type == EVENT_TURN_RECORDED ||
@@ -52,6 +54,7 @@ static void judge(const event_t *event)
     account_t *account = map_get(accounts, event->session);
     if (!account)
         map_put(accounts, event->session, account = arena_alloc(world.arena, sizeof *account));
+    DEMAND(event->turn < TURN_COUNT_MAX, "a session has more turns than the oracle has room for");
     DEMAND(!account->turns[event->turn].ended || may_follow_end(event) ||
                is_of_checks_request(&account->events, event),
            "G3: seq %" PRId64 " comes after the end of its turn", event->seq);
@@ -72,15 +75,17 @@ static void judge(const event_t *event)
     *LIST_PUSH(world.arena, &account->events) = *event;
 }
 
-/* A wake-up is in the same commit as its task's end, so here it is either there or missing. */
-static void check_wake_up(const event_t *last)
+/* A wake-up is in the same commit as its task's end, so no commit leaves that end as a session's
+ * latest event, unless the session was stopped or a call has told of the end. */
+static void check_wake_up(const account_t *account)
 {
-    const account_t *account = map_get(accounts, last->session);
+    const event_t *last = account_latest(account);
+    if (last->type != EVENT_TASK_ENDED || last->copied)
+        return;
     bool was_stopped = account->halted;
     LIST_EACH (event, &account->events)
         was_stopped |= event->type == EVENT_STOP || event->type == EVENT_TURN_ENDING;
-    DEMAND(last->type != EVENT_TASK_ENDED || was_stopped || last->task_ended.call,
-           "G17: a task's end woke nobody");
+    DEMAND(was_stopped || last->task_ended.call, "G17: a task's end woke nobody");
 }
 
 /* The stop of a turn reaches its subagents in the same commit. */
@@ -104,23 +109,22 @@ static void check_subagent(const account_t *account)
 
 void oracle_read(store_t *store)
 {
-    event_t event = {0};
-    for (event_t next; store_get(store, store_key(world.arena, "log/", head + 1), &kind_event,
-                                 &next, world.arena) == ROW_FOUND;
-         event = next) {
-        DEMAND(next.seq == ++head, "seq does not count the log");
+    event_t event;
+    while (store_get(store, store_key(world.arena, PREFIX_LOG, head + 1), &kind_event, &event,
+                     world.arena) == ROW_FOUND) {
+        DEMAND(event.seq == ++head, "seq does not count the log");
         if (world.tracing) {
             buf_t line = {0};
-            record_put_json(&line, &kind_event, &next);
+            record_put_json(&line, &kind_event, &event);
             trace("LOG %.300s", buf_finish(&line, world.arena));
         }
-        judge(&next);
+        judge(&event);
     }
-    purging = store_next(store, "gone/", NULL, world.arena);
-    if (event.type)
-        check_wake_up(&event);
-    MAP_EACH (account_t, account, accounts, world.arena)
+    purging = store_next(store, PREFIX_GONE, NULL, world.arena);
+    MAP_EACH (account_t, account, accounts, world.arena) {
+        check_wake_up(account);
         check_subagent(account);
+    }
 }
 
 void oracle_check_effect(const char *id)
@@ -140,6 +144,22 @@ const event_list_t *oracle_events(const char *session)
     static const event_list_t none;
     const account_t *account = map_get(accounts, session);
     return account ? &account->events : &none;
+}
+
+const session_created_event_t *creation_of(const event_list_t *log)
+{
+    LIST_EACH (event, log)
+        if (event->type == EVENT_SESSION_CREATED)
+            return &event->session_created;
+    return NULL;
+}
+
+const event_t *prompt_of(const event_list_t *log, int64_t turn)
+{
+    LIST_EACH (event, log)
+        if (event->type == EVENT_PROMPT && event->turn == turn)
+            return event;
+    violated("turn %" PRId64 " has no prompt", turn);
 }
 
 int64_t oracle_head(void)

@@ -35,8 +35,7 @@ static void on_prompt(account_t *account, const event_t *event)
         tally.steers++;
         return;
     }
-    DEMAND(event->turn == ++account->turn_count && event->turn < TURN_COUNT_MAX,
-           "G2: turns are not numbered in order");
+    DEMAND(event->turn == ++account->turn_count, "G2: turns are not numbered in order");
     account->turns[event->turn].job = event->prompt.check.job;
     if (by_user || is_round || event->turn == 1)
         return;

@@ -19,10 +19,10 @@ typedef enum { RESUMES, LOADS, FORGETS, TYPE_COUNT } agent_type_t;
 typedef struct {
     int64_t number;
     const char *title;
-    const char *call, *request; /* in the log */
+    const char *id, *request; /* in the log */
     bool started, finished, allowed;
     bool has_asked, has_reply, is_done;
-} deed_t;
+} agent_call_t;
 
 /* One process. */
 typedef struct {
@@ -31,17 +31,17 @@ typedef struct {
     const char *prompt; /* the id of the request that it works on */
     int calls_left;
     const char *unsaid; /* of its reply */
-    deed_t *deed;
+    agent_call_t *call;
 
     str_list_t replies; /* since its latest prompt */
-    size_t first_deed;  /* likewise */
+    size_t first_call;  /* likewise */
     bool has_answered;
 } agent_t;
 
 static struct {
     agent_t *latest;
     str_list_t prompts; /* that any process has read */
-    LIST_OF(deed_t *) deeds;
+    LIST_OF(agent_call_t *) calls;
     int continuations; /* that are logged and not read */
 
     int64_t turn;      /* the hosted one that is open */
@@ -94,38 +94,38 @@ static void say_a_word(agent_t *agent)
     agent->unsaid += size;
 }
 
-static void tell_of_deed(agent_t *agent, const char *kind, const char *status)
+static void report_call(agent_t *agent, const char *kind, const char *status)
 {
-    const char *title = agent->deed->title;
+    const char *title = agent->call->title;
     PRINT_NOTIFICATION(
         agent->process, "session/update",
         UPDATE("'sessionUpdate':%s,'toolCallId':%s,'title':%s,'status':%s,'rawInput':{'do':%s}"),
         kind, title, title, status, title);
 }
 
-static void begin_deed(agent_t *agent)
+static void begin_call(agent_t *agent)
 {
-    deed_t *deed = agent->deed = arena_alloc(world.arena, sizeof *deed);
-    *LIST_PUSH(world.arena, &self.deeds) = deed;
-    deed->number = (int64_t)self.deeds.count;
-    deed->title = arena_printf(world.arena, "deed %" PRId64, deed->number);
-    deed->has_asked = chance(60);
-    tell_of_deed(agent, "tool_call", deed->has_asked ? "pending" : "in_progress");
-    if (deed->has_asked)
-        PRINT_REQUEST(agent->process, deed->number, "session/request_permission",
+    agent_call_t *call = agent->call = arena_alloc(world.arena, sizeof *call);
+    *LIST_PUSH(world.arena, &self.calls) = call;
+    call->number = (int64_t)self.calls.count;
+    call->title = arena_printf(world.arena, "call %" PRId64, call->number);
+    call->has_asked = chance(60);
+    report_call(agent, "tool_call", call->has_asked ? "pending" : "in_progress");
+    if (call->has_asked)
+        PRINT_REQUEST(agent->process, call->number, "session/request_permission",
                       "{'sessionId':'" CONVERSATION "','toolCall':{'toolCallId':%s},'options':["
                       "{'optionId':'yes','kind':'allow_once'},"
                       "{'optionId':'no','kind':'reject_once'}]}",
-                      deed->title);
+                      call->title);
     else
         work_on(agent);
 }
 
-static void end_deed(agent_t *agent, bool is_done)
+static void end_call(agent_t *agent, bool is_done)
 {
-    agent->deed->is_done = is_done;
-    tell_of_deed(agent, "tool_call_update", is_done ? "completed" : "failed");
-    agent->deed = NULL;
+    agent->call->is_done = is_done;
+    report_call(agent, "tool_call_update", is_done ? "completed" : "failed");
+    agent->call = NULL;
     begin_reply(agent);
     work_on(agent);
 }
@@ -134,24 +134,24 @@ static void end_prompt(agent_t *agent, const char *reason)
 {
     PRINT_RESULT(agent->process, agent->prompt, "{'stopReason':%s}", reason);
     agent->prompt = NULL;
-    agent->deed = NULL;
+    agent->call = NULL;
 }
 
 static void work(void *context)
 {
     agent_t *agent = context;
     if (!agent->prompt || !agent->process->effect.running ||
-        (agent->deed && agent->deed->has_asked && !agent->deed->has_reply))
+        (agent->call && agent->call->has_asked && !agent->call->has_reply))
         return;
     if (world.stormy && chance(8)) {
         process_exit(agent->process, 1);
-    } else if (agent->deed) {
-        end_deed(agent, true);
+    } else if (agent->call) {
+        end_call(agent, true);
     } else if (*agent->unsaid) {
         say_a_word(agent);
         work_on(agent);
     } else if (agent->calls_left-- > 0) {
-        begin_deed(agent);
+        begin_call(agent);
     } else {
         agent->has_answered = true;
         end_prompt(agent, "end_turn");
@@ -176,7 +176,7 @@ static void on_prompt(agent_t *agent, const jsonrpc_t *request)
     agent->prompt = request->id;
     agent->calls_left = (int)roll(3);
     agent->replies = (str_list_t){0};
-    agent->first_deed = self.deeds.count;
+    agent->first_call = self.calls.count;
     agent->has_answered = false;
     begin_reply(agent);
     work_on(agent);
@@ -184,20 +184,20 @@ static void on_prompt(agent_t *agent, const jsonrpc_t *request)
 
 static void on_permission(agent_t *agent, const jsonrpc_t *response)
 {
-    DEMAND(response->number > 0 && (size_t)response->number <= self.deeds.count,
+    DEMAND(response->number > 0 && (size_t)response->number <= self.calls.count,
            "G37: an agent got an answer to nothing");
-    deed_t *deed = self.deeds.items[response->number - 1];
+    agent_call_t *call = self.calls.items[response->number - 1];
     bool is_granted =
         text_equal(json_str(json_get(response->result, "outcome"), "optionId"), "yes");
-    DEMAND(deed->has_asked && !deed->has_reply, "G37: %s got a second answer", deed->title);
-    DEMAND(!is_granted || (deed->started && (!deed->request || deed->allowed)),
-           "G10: %s was granted, and the log does not say so", deed->title);
-    deed->has_reply = true;
+    DEMAND(call->has_asked && !call->has_reply, "G37: %s got a second answer", call->title);
+    DEMAND(!is_granted || (call->started && (!call->request || call->allowed)),
+           "G10: %s was granted, and the log does not say so", call->title);
+    call->has_reply = true;
     tally.agent_permissions += is_granted;
-    if (deed == agent->deed && is_granted)
+    if (call == agent->call && is_granted)
         work_on(agent);
-    else if (deed == agent->deed)
-        end_deed(agent, false);
+    else if (call == agent->call)
+        end_call(agent, false);
 }
 
 static void on_open(agent_t *agent, const jsonrpc_t *request)
@@ -250,30 +250,30 @@ const program_t agent_program = {NAME_AGENTS, start, on_message, .stays = false}
 
 /* The oracle's side. */
 
-static void on_deed_event(deed_t *deed, const event_t *event)
+static void on_call_event(agent_call_t *call, const event_t *event)
 {
-    if (event->type == EVENT_TOOL_CALLED && text_equal(event->tool_called.title, deed->title)) {
-        DEMAND(!deed->call, "G37: %s was logged twice", deed->title);
-        deed->call = event->tool_called.call;
+    if (event->type == EVENT_TOOL_CALLED && text_equal(event->tool_called.title, call->title)) {
+        DEMAND(!call->id, "G37: %s was logged twice", call->title);
+        call->id = event->tool_called.call;
     } else if (event->type == EVENT_REQUEST_OPENED &&
-               text_equal(event->request_opened.call, deed->call)) {
-        deed->request = event->request_opened.request;
+               text_equal(event->request_opened.call, call->id)) {
+        call->request = event->request_opened.request;
         self.open_requests++;
     } else if (event->type == EVENT_REQUEST_CLOSED &&
-               text_equal(event->request_closed.request, deed->request)) {
+               text_equal(event->request_closed.request, call->request)) {
         const char *answer = event->request_closed.answer;
         DEMAND(answer || !self.latest->process->effect.running ||
                    oracle_is_cut(event->session, event->turn),
-               "G11: the request of %s was withdrawn for no cause", deed->title);
-        deed->allowed = answer && !text_equal(answer, ANSWER_DENY);
+               "G11: the request of %s was withdrawn for no cause", call->title);
+        call->allowed = answer && !text_equal(answer, ANSWER_DENY);
         self.open_requests--;
     } else if (event->type == EVENT_TOOL_STARTED &&
-               text_equal(event->tool_started.call, deed->call)) {
-        deed->started = true;
+               text_equal(event->tool_started.call, call->id)) {
+        call->started = true;
     } else if (event->type == EVENT_TOOL_FINISHED &&
-               text_equal(event->tool_finished.call, deed->call)) {
-        deed->finished = event->tool_finished.status == RESULT_OK;
-        DEMAND(!deed->finished || deed->is_done, "G8: the result of %s was made up", deed->title);
+               text_equal(event->tool_finished.call, call->id)) {
+        call->finished = event->tool_finished.status == RESULT_OK;
+        DEMAND(!call->finished || call->is_done, "G8: the result of %s was made up", call->title);
     }
 }
 
@@ -302,9 +302,9 @@ static void on_completed(void)
     DEMAND(agent && agent->has_answered, "G37: a turn completed that its agent had not");
     LIST_EACH (reply, &agent->replies)
         DEMAND(str_list_has(&self.logged, *reply), "G37: \"%s\" was not logged", *reply);
-    for (size_t i = agent->first_deed; i < self.deeds.count; i++)
-        DEMAND(self.deeds.items[i]->finished == self.deeds.items[i]->is_done,
-               "G37: the result of %s was not logged", self.deeds.items[i]->title);
+    for (size_t i = agent->first_call; i < self.calls.count; i++)
+        DEMAND(self.calls.items[i]->finished == self.calls.items[i]->is_done,
+               "G37: the result of %s was not logged", self.calls.items[i]->title);
     tally.hosted_turns++;
 }
 
@@ -323,8 +323,8 @@ void agent_judge(const event_list_t *log, const event_t *event)
 {
     if (!log->count || !log->items->session_created.agent)
         return;
-    LIST_EACH (deed, &self.deeds)
-        on_deed_event(*deed, event);
+    LIST_EACH (call, &self.calls)
+        on_call_event(*call, event);
     if (event->type == EVENT_TURN_STARTED &&
         text_equal(event->turn_started.executor, NAME_AGENTS)) {
         self.turn = event->turn;

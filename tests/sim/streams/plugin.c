@@ -4,6 +4,7 @@
 #include "tests/sim/streams/streams.h"
 
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 
 #include <inttypes.h>
 
@@ -23,7 +24,6 @@ typedef struct {
 static struct {
     int64_list_t seqs; /* of the events that they want */
     plugin_t plugins[PLUGIN_COUNT];
-    long losses; /* loss_count() as the schedule began */
 } self;
 
 bool plugins_are_on(void)
@@ -34,12 +34,6 @@ bool plugins_are_on(void)
 str_list_t plugins_names(void)
 {
     return (str_list_t){names, .count = plugins_are_on() ? PLUGIN_COUNT : 0};
-}
-
-/* Of the faults that can lose a cursor. */
-static long loss_count(void)
-{
-    return tally.reboots + tally.failed_commits;
 }
 
 static void finish(void *context)
@@ -72,7 +66,7 @@ static void start(sim_process_t *process, const command_spec_t *spec)
            process->id, plugin->run->id);
     DEMAND(position <= plugin->heard, "G20: %s skipped seq %" PRId64, process->id,
            self.seqs.items[plugin->heard]);
-    DEMAND(position == plugin->heard || self.losses != loss_count(),
+    DEMAND(position == plugin->heard || world.state_losses,
            "G20: %s repeats a run that succeeded, and no cursor was lost", process->id);
     plugin->run = process;
     plugin->position = position;
@@ -97,9 +91,7 @@ bool plugins_are_done(void)
 void plugins_reset(void)
 {
     memset(&self, 0, sizeof self);
-    self.losses = loss_count();
-    if (!plugins_are_on())
-        return;
-    FILE *file = fopen(world.home.config, "we");
-    DEMAND(file && fputs(CONFIG, file) >= 0 && fclose(file) == 0, "cannot write the config");
+    if (plugins_are_on())
+        DEMAND(file_append(world.home.config, (bytes_t){CONFIG, strlen(CONFIG)}) == 0,
+               "cannot write the config");
 }

@@ -29,7 +29,7 @@ typedef struct {
     const char *any, *choice; /* the latest answers */
     bool declined, withdrawn, finished;
     bool said_undone; /* its result says that nothing was done */
-    long troubles;    /* trouble_count() when it was called */
+    int state_losses; /* when it was called; after another, `mcp` may give up a running server */
 
     progress_t progress;
     sim_process_t *process;
@@ -245,12 +245,6 @@ const program_t server_program = {NAME_MCP, start, on_message, .stays = true};
 
 /* The oracle's side. */
 
-/* Of the faults after which `mcp` gives up a server that is running. */
-static long trouble_count(void)
-{
-    return tally.reboots + tally.failed_commits;
-}
-
 static void on_called(const event_list_t *log, const event_t *event)
 {
     json_object *input = json_parse_object(world.arena, event->tool_called.input);
@@ -259,7 +253,7 @@ static void on_called(const event_list_t *log, const event_t *event)
     ticket->session = event->session;
     ticket->call = event->tool_called.call;
     ticket->turn = event->turn;
-    ticket->troubles = trouble_count();
+    ticket->state_losses = world.state_losses;
     LIST_EACH (earlier, log)
         ticket->unattended |= earlier->type == EVENT_PROMPT && earlier->prompt.unattended;
     ticket->unattended |= log->items->session_created.parent != NULL;
@@ -279,7 +273,7 @@ static void on_question(ticket_t *ticket, const request_opened_event_t *question
 
 static bool has_lost_server(const ticket_t *ticket)
 {
-    return ticket->troubles != trouble_count() || !ticket->process ||
+    return ticket->state_losses != world.state_losses || !ticket->process ||
            (remote_is_on() ? remote_is_lost(ticket->process) : !ticket->process->effect.running);
 }
 
@@ -311,7 +305,7 @@ static void on_finished(ticket_t *ticket, const tool_finished_event_t *result)
     if (!ticket->started || oracle_is_cut(ticket->session, ticket->turn))
         return;
     /* On stdio a server's answer outlasts the server, and every crash but the machine's. */
-    DEMAND(ticket->progress == HUNG || ticket->troubles != trouble_count() ||
+    DEMAND(ticket->progress == HUNG || ticket->state_losses != world.state_losses ||
                ((ticket->progress != ANSWERED || remote_is_on()) && has_lost_server(ticket)),
            "G8: %s lacks its real result: %s", ticket->call, result->output);
     tally.server_calls_lost++;

@@ -26,18 +26,6 @@ const program_t *streams_program(const char *owner)
     return NULL;
 }
 
-static void nothing(void *context)
-{
-    (void)context;
-}
-
-static void thaw(void *context)
-{
-    node_t *node = node_named(((const program_t *)context)->owner);
-    if (node)
-        node->frozen = false;
-}
-
 /* Each actor has a storm of its own, beside the faults that strike the whole host. */
 static void strike(void *context)
 {
@@ -47,19 +35,14 @@ static void strike(void *context)
     world_after(roll(GAP_MS_MAX), strike, context);
     if (!node)
         return;
-    if (chance(35)) {
+    if (chance(35))
         node_crash(node);
-    } else if (chance(65)) {
-        node->fault = (commit_fault_t)(CRASH_BEFORE_COMMIT + roll(3));
-    } else if (chance(50)) {
-        trace("%s %s is asked to leave", node->name, node->instance);
-        node->actor.leaving = true;
-        node_post(node, nothing, NULL);
-    } else {
-        trace("%s %s hangs", node->name, node->instance);
-        node->frozen = true;
-        world_after(roll(HANG_MS_MAX), thaw, context);
-    }
+    else if (chance(65))
+        faults_spoil_commit(node);
+    else if (chance(50))
+        faults_ask_to_leave(node);
+    else
+        faults_hang(node, roll(HANG_MS_MAX));
 }
 
 void streams_start(void)
