@@ -353,6 +353,7 @@ HOST_TEST(acp_sessions, a_stalled_editor_delays_nobody_is_sent_little_and_then_m
     host_await(id, "session.updated", 2);
     EVENTUALLY(strstr(catch_up(&slow), "THE END\\n"));
 
+    ASSERT_HAS(slow.read.data, "no/method");
     cr_assert_lt(strstr(slow.read.data, "no/method") - slow.read.data, 8 * MIB);
     cr_assert_geq(tildes_in(&slow), 2 * FLOOD_COUNT * FLOOD_SIZE);
     cr_assert_eq(test_count(slow.read.data, "\"completed\""), FLOOD_COUNT + 1);

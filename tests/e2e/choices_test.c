@@ -104,7 +104,9 @@ HOST_TEST(choices, a_secret_header_reaches_no_command_log_or_report)
     TROUPE_OK("run", "--name", "it", "--mode", "auto", "go");
     ASSERT_HAS(model_heard(-1, "tool"), "gate=.\n[redacted]");
     ASSERT_LACKS(TROUPE_OK("export", "it"), PASS);
-    ASSERT_LACKS(TROUPE("doctor")->out, PASS);
+    const char *report = TROUPE("doctor")->out;
+    ASSERT_HAS(report, "openai");
+    ASSERT_LACKS(report, PASS);
 }
 
 HOST_TEST(choices, a_short_credential_is_masked_and_an_ordinary_value_is_not)

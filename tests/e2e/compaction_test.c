@@ -55,6 +55,7 @@ HOST_TEST(compaction, a_cold_executor_reads_nothing_that_a_summary_stands_for_an
     TROUPE_OK("run", "-s", "long", "FOURTH");
 
     json_object *cold = model_body(-1);
+    ASSERT_HAS(dig_text(warm, "tools"), "mcp__docs__echo");
     cr_assert(json_object_equal(dig(cold, "tools"), dig(warm, "tools")));
     for (size_t i = 0; i < json_count(dig(warm, "messages")); i++)
         cr_assert(json_object_equal(json_at(dig(cold, "messages"), i),

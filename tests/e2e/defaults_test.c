@@ -2,8 +2,6 @@
 #include "tests/support/mcp.h"
 #include "tools/client/requests.h"
 
-#include <poll.h>
-
 #define FIELD_WITH(name, value) "'" name "':{'type':'integer','default':" value "}"
 #define FIELDS FIELD_WITH("a", "11") "," FIELD_WITH("b", "22") "," FIELD_WITH("c", "33")
 #define FORM "{'message':'How many?','requestedSchema':{'properties':{" FIELDS "}}}"
@@ -12,7 +10,7 @@
 /* Enter counts once the question has had time to be read, and nothing shows when that is. */
 static void let_it_be_read(void)
 {
-    poll(NULL, 0, REQUEST_NOTICE_MS + REQUEST_LONE_KEY_MS);
+    usleep((REQUEST_NOTICE_MS + REQUEST_LONE_KEY_MS) * 1000);
 }
 
 HOST_TEST(defaults, enter_takes_one_in_run_and_the_interactive_session_and_so_does_answer)

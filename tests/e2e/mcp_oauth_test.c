@@ -152,7 +152,7 @@ HOST_TEST(mcp_oauth, the_actor_leaves_only_once_a_refresh_is_saved)
     command_t *listing = TROUPE_START("mcp", "ls");
     EVENTUALLY(mcp_count("docs", "refresh_token"));
     pid_t pid = host_signal("mcp", SIGTERM);
-    host_actors();
+    host_actors(); /* a round trip, so that the signal arrives before the tokens do */
     test_write("go", "");
     EVENTUALLY(host_pid("mcp") != pid);
     command_wait(listing);
@@ -219,7 +219,7 @@ HOST_TEST(mcp_oauth, tools_that_come_across_a_login_show_no_secret)
     MODEL_SCRIPT("[{'bash':'cat copy'}]");
     const char *results = mcp_results(mcp_turn());
     ASSERT_HAS(results, REDACTED);
-    cr_assert_null(strstr(results, "robot-secret"));
+    ASSERT_LACKS(results, "robot-secret");
     ASSERT_TEXT(files_with_tokens(), "logins\n");
 }
 

@@ -94,5 +94,5 @@ HOST_TEST(rounds,
     ASSERT_EXIT(TROUPE("run", "-s", "it", "--max-time", "0.1", "unsent"), 5);
     ASSERT_HAS(ASSERT_EXIT(run, 5)->err, "before its check had ended");
     ASSERT_EXIT(TROUPE("wait", "it"), 5);
-    cr_assert_eq(host_process_count("987"), 0);
+    cr_assert_eq(host_process_count("sleep 987"), 0);
 }

@@ -13,6 +13,7 @@ HOST_TEST(sandbox_keeper, a_task_has_the_users_pid_and_its_real_end_while_no_act
     const char *id = PROMPT("--mode", "auto", "work");
     host_await(id, "turn.ended", 1);
     pid_t pid = (pid_t)strtol(pluck(host_events(id), "task.started", "pid"), NULL, 10);
+    cr_assert_gt(pid, 0);
     EVENTUALLY(pid == host_process("sleep 99"));
 
     host_crash_all();

@@ -32,7 +32,7 @@ HOST_TEST(scripts, a_check_is_confined_outlasts_the_actors_and_leaves_nothing_ru
     ASSERT_TEXT(test_read("runs"), "x\n");
     ASSERT_TEXT(site_hits(&site), "");
     cr_assert_not(test_exists(beside));
-    cr_assert_eq(host_process_count("987"), 0);
+    cr_assert_eq(host_process_count("sleep 987"), 0);
 }
 
 HOST_TEST(scripts, a_check_that_is_lost_or_too_large_has_no_exit_status_and_says_why)
@@ -55,8 +55,8 @@ HOST_TEST(scripts, what_a_set_up_leaves_running_stays_until_it_is_stopped)
     MODEL_SCRIPT("['Done']");
     const char *id = PROMPT("--worktree", "--setup", "sleep 987 &", "work");
     ASSERT_EXIT(TROUPE("wait", id), 0);
-    cr_assert_eq(host_process_count("987"), 1);
+    cr_assert_eq(host_process_count("sleep 987"), 1);
     TROUPE_OK("stop", id, "--tasks");
     host_await(id, "strays.ended", 1);
-    cr_assert_eq(host_process_count("987"), 0);
+    cr_assert_eq(host_process_count("sleep 987"), 0);
 }

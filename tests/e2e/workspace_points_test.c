@@ -55,7 +55,8 @@ HOST_TEST(points, g32_one_is_taken_wherever_the_actor_is_killed)
 {
     repo_make("echo 0 > n");
     const char *id = repo_session("true");
-    for (int step = 0; !step || repo_killed(); step++) {
+    int step = 0;
+    for (; !step || repo_killed(); step++) {
         test_write("n", arena_printf(test_arena(), "before %d\n", step));
         const char *turn = arena_printf(test_arena(), "%d", step + 2);
 
@@ -64,6 +65,7 @@ HOST_TEST(points, g32_one_is_taken_wherever_the_actor_is_killed)
         ASSERT_TEXT(CHANGES(id, "--turn", turn),
                     arena_printf(test_arena(), "-before %d|+after", step));
     }
+    cr_assert_gt(step, 2, "the actor was never killed");
     ASSERT_TEXT(NOTICES(id), "");
 }
 

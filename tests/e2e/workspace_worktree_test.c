@@ -69,6 +69,7 @@ HOST_TEST(worktree, g35_it_is_made_once_wherever_the_actor_is_killed)
                               arena_printf(test_arena(), "%d", step), "--shell", "cat a",
                               .env = {repo_path_killing(step)}),
                     "base\n");
+    cr_assert_gt(count, 2, "the actor was never killed");
     cr_assert_eq(test_count(SH("git worktree list"), "[troupe/"), count);
     cr_assert_eq(test_count(SH("git branch"), "troupe/"), count);
 }
@@ -129,7 +130,8 @@ HOST_TEST(worktree, g35_a_merge_is_made_once_wherever_the_actor_is_killed)
 {
     repo_make("echo base > a");
     work_aside("fix", "true");
-    for (int step = 0; !step || repo_killed(); step++) {
+    int step = 0;
+    for (; !step || repo_killed(); step++) {
         SH("echo x >> a", .cwd = folder_of("fix"));
         SH("echo y >> b && " COMMIT);
 
@@ -140,6 +142,7 @@ HOST_TEST(worktree, g35_a_merge_is_made_once_wherever_the_actor_is_killed)
                     arena_printf(test_arena(), "%d\n", 3 * step + 4));
         ASSERT_TEXT(SH("git status --porcelain", .cwd = folder_of("fix")), "");
     }
+    cr_assert_gt(step, 2, "the actor was never killed");
 }
 
 /* The worktrees and refs that are not the user's. */

@@ -2,6 +2,8 @@
 #include "tools/client/format.h"
 #include "tools/client/review/glance.h"
 
+TestSuite(glance, .timeout = 60);
+
 static const char *glance_of(const char *output, bool has_failed)
 {
     str_list_t lines = format_lines(test_arena(), output);

@@ -1,6 +1,8 @@
 #include "tests/support/support.h"
 #include "tools/client/draft.h"
 
+TestSuite(mention, .timeout = 60);
+
 /* "NAME=TEXT|" for each attachment, and then the notes. */
 static const char *attached_by(const char *text)
 {

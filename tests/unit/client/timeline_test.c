@@ -32,7 +32,7 @@ static void tear_down(void)
     buf_free(&drawn);
 }
 
-TestSuite(timeline, .init = set_up, .fini = tear_down);
+TestSuite(timeline, .init = set_up, .fini = tear_down, .timeout = 60);
 
 static void add(int64_t turn, event_t event)
 {

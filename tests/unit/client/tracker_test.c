@@ -14,7 +14,7 @@ static void tear_down(void)
     job_tracker_free(&tracker);
 }
 
-TestSuite(tracker, .init = set_up, .fini = tear_down);
+TestSuite(tracker, .init = set_up, .fini = tear_down, .timeout = 60);
 
 static bool add(int64_t turn, event_t event)
 {

@@ -1,6 +1,8 @@
 #include "actors/capability/lib/job/rule_set.h"
 #include "tests/support/support.h"
 
+TestSuite(rule_set, .timeout = 60);
+
 Test(rule_set, equal_rules_are_shared_and_a_change_leaves_those_in_use)
 {
     char rule[] = "bash(rm *)";

@@ -1,7 +1,7 @@
 /* What a transcript makes of a logged summary. */
 #include "tests/unit/model/talk.h"
 
-TestSuite(summary, .fini = talk_end);
+TestSuite(summary, .fini = talk_end, .timeout = 60);
 
 static const char *sent(void)
 {

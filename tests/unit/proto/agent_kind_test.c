@@ -2,6 +2,8 @@
 #include "proto/session/tools.h"
 #include "tests/support/support.h"
 
+TestSuite(agent_kind, .timeout = 60);
+
 static const char *const patterns[] = {"read",      "bash",      "write",     "*",
                                        "agent",     "mcp__a__*", "mcp__a__x", "mcp__*",
                                        "mcp__*__x", "mcp__b__*"};
