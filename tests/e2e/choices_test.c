@@ -1,6 +1,6 @@
 /* What a user chooses: effort, fallbacks, short names, a provider's headers, and --quiet. */
-#include "proto/base/text.h"
 #include "tests/e2e/hosted.h"
+#include "tests/e2e/life.h"
 #include "tests/support/acp.h"
 
 static const char *choices_of(const char *session)
@@ -26,7 +26,7 @@ HOST_TEST(choices, effort_and_fallbacks_stay_with_a_session_and_its_forks)
 
     TROUPE_OK("run", "-s", "it", "--effort", "max", "--fallback", "openai/mock", "three");
     ASSERT_TEXT(dig_text(last_settings("it"), "fallbacks"), "null");
-    const char *fork = text_line(test_arena(), TROUPE_OK("fork", "it"), KIB);
+    const char *fork = NEW_ID("fork", "it");
     ASSERT_TEXT(choices_of(fork), "max [\"openai/mock\"]");
 
     TROUPE_OK("run", "--name", "plain", "go");

@@ -1,11 +1,10 @@
 /* troupe doctor on sound and broken set-ups; and the bound on the logs that it points to. */
 #include "proto/os/file.h"
 #include "proto/os/log.h"
+#include "tests/e2e/hosted.h"
 #include "tests/support/mcp.h"
 
 #include <sys/stat.h>
-
-#define AGENT_PROGRAM BUILD_FOLDER "/tests/acp-agent/acp-agent"
 
 /* The findings of one check. Whatever is not ok must come with a fix. */
 static json_object *findings(command_t *doctor, int code, const char *check)

@@ -1,12 +1,7 @@
 /* The file tools and the preparation of a turn, through the whole host. */
-#include "tests/support/host.h"
+#include "tests/e2e/inspect.h"
 
 #include <sys/stat.h>
-
-static const char *statuses(const char *id)
-{
-    return pluck(host_events(id), "tool.finished", "status");
-}
 
 HOST_TEST(files, a_model_finds_reads_and_changes_files)
 {
@@ -66,7 +61,7 @@ HOST_TEST(files, a_stale_write_is_refused_until_a_fresh_read_which_outlives_a_cr
     test_write("crashed", "");
 
     TROUPE_OK("wait", id);
-    ASSERT_TEXT(statuses(id), "ok error ok ok");
+    ASSERT_TEXT(inspect_statuses(id), "ok error ok ok");
     ASSERT_TEXT(test_read("a"), "model");
 }
 
@@ -93,7 +88,7 @@ HOST_TEST(files, each_edit_lands_once_though_the_actor_keeps_being_killed)
 
     TROUPE_OK("wait", id);
     ASSERT_TEXT(test_read("dir/a"), buf_finish(&wanted, test_arena()));
-    cr_assert_eq(test_count(statuses(id), "ok"), 40);
+    cr_assert_eq(test_count(inspect_statuses(id), "ok"), 40);
     ASSERT_TEXT(SH("ls -A dir"), "a\n");
 }
 

@@ -1,5 +1,5 @@
 /* A turn ends done or says that it is not: unfinished replies, refusals, loops and outages. */
-#include "tests/support/host.h"
+#include "tests/e2e/inspect.h"
 
 #define CUT "{'text':'Half','reason':'length'}"
 #define BUSY "{'status':503,'text':'out of chips','headers':{'retry-after':'0'}}"
@@ -8,11 +8,6 @@
 static const char *endings(const char *session)
 {
     return pluck(host_events(session), "turn.ended", "reason");
-}
-
-static const char *last_request(void)
-{
-    return json_text(test_arena(), model_body(-1));
 }
 
 static const char *times(int count, const char *reply)
@@ -28,7 +23,7 @@ HOST_TEST(finishing, an_unfinished_reply_is_asked_again_twice_in_a_row_at_most)
     MODEL_SCRIPT("[['', {'thinking':'Hm'}, {'bash':'true'}], " CUT ", '<tool_call>{}', 'Whole']");
     TROUPE_OK("run", "--mode", "auto", "--name", "s", "go");
     ASSERT_TEXT(dig_text(host_show("s"), "reply"), "Whole");
-    ASSERT_HAS(last_request(), "<troupe>Your reply had a tool call written as text");
+    ASSERT_HAS(inspect_last_request(), "<troupe>Your reply had a tool call written as text");
 
     MODEL_SCRIPT("[%j]", times(9, "{'bash':'touch never','reason':'length'}"));
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--mode", "auto", "go"), 1)->err, "limit on output");
@@ -41,7 +36,7 @@ HOST_TEST(finishing, a_reply_whose_call_the_provider_could_not_parse_is_asked_ag
     MODEL_SCRIPT("[{'text':'I will run it.','reason':'malformed_function_call'}, 'Whole']");
     TROUPE_OK("run", "--name", "s", "go");
     ASSERT_TEXT(dig_text(host_show("s"), "reply"), "Whole");
-    ASSERT_HAS(last_request(), "<troupe>The provider could not parse");
+    ASSERT_HAS(inspect_last_request(), "<troupe>The provider could not parse");
 }
 
 HOST_TEST(finishing, a_refused_turn_runs_no_more_calls_and_stays_out_of_later_requests)
@@ -57,10 +52,10 @@ HOST_TEST(finishing, a_refused_turn_runs_no_more_calls_and_stays_out_of_later_re
     MODEL_SCRIPT("[]");
     for (int round = 0; round < 2; round++) {
         TROUPE_OK("run", "-s", "s", "other");
-        ASSERT_HAS(last_request(), "HARMLESS");
-        ASSERT_HAS(last_request(), "You changed a.c");
-        ASSERT_LACKS(last_request(), "DECLINED");
-        ASSERT_LACKS(last_request(), "FOUND");
+        ASSERT_HAS(inspect_last_request(), "HARMLESS");
+        ASSERT_HAS(inspect_last_request(), "You changed a.c");
+        ASSERT_LACKS(inspect_last_request(), "DECLINED");
+        ASSERT_LACKS(inspect_last_request(), "FOUND");
         TROUPE_OK("down");
     }
 }
@@ -74,10 +69,10 @@ HOST_TEST(finishing, a_refused_turn_gives_no_reply_and_leaves_no_note_once_it_is
 
     MODEL_SCRIPT("[]");
     TROUPE_OK("run", "-s", "s", "other");
-    ASSERT_HAS(last_request(), "provider's policy");
+    ASSERT_HAS(inspect_last_request(), "provider's policy");
     TROUPE_OK("rewind", "s", "--chat", "--turn", "2");
     TROUPE_OK("run", "-s", "s", "other");
-    ASSERT_LACKS(last_request(), "provider's policy");
+    ASSERT_LACKS(inspect_last_request(), "provider's policy");
 }
 
 HOST_TEST(finishing, a_loop_across_wake_ups_fails_and_nothing_wakes_the_session_after_it)
@@ -89,7 +84,7 @@ HOST_TEST(finishing, a_loop_across_wake_ups_fails_and_nothing_wakes_the_session_
 
     ASSERT_HAS(ASSERT_EXIT(TROUPE("wait", id), 1)->err, "loop");
     cr_assert_eq(model_request_count(), 15);
-    cr_assert_eq(test_count(last_request(), "the same call 3 times"), 1);
+    cr_assert_eq(test_count(inspect_last_request(), "the same call 3 times"), 1);
 }
 
 HOST_TEST(finishing, a_detached_turn_waits_out_an_outage_with_few_notices)

@@ -1,6 +1,8 @@
 /* troupe gc: the disk comes back, and no file of the home has text of a deleted session. */
 #include "tests/e2e/hosted.h"
+#include "tests/e2e/inspect.h"
 #include "tests/e2e/life.h"
+#include "tests/e2e/replies.h"
 #include "tests/e2e/repo.h"
 #include "tests/e2e/tmux.h"
 #include "tests/support/mcp.h"
@@ -24,7 +26,7 @@ static void erase(const char *session)
     life_await_purge();
 }
 
-#define TOOL(name, input) "{'calls':[{'name':'" name "','input':" input "}]},"
+#define TOOL(name, input) ONE_CALL(name, input) ","
 #define FORM "{'message':'zqform-','requestedSchema':{'properties':{'a':{'type':'string'}}}}"
 
 HOST_TEST(gc, nothing_is_left_of_a_session_in_a_checkout_that_another_still_uses)
@@ -214,4 +216,15 @@ HOST_TEST(gc, with_no_room_for_a_copy_it_says_so_and_leaves_the_room_that_there_
     life_await_purge();
     cr_assert_lt(life_store_size(), 256 * KIB);
     ASSERT_TEXT(host_pids_except(NULL), pids);
+}
+
+HOST_TEST(gc, it_removes_the_output_of_no_session_and_says_so)
+{
+    TROUPE_OK("run", "--shell", "seq 100000");
+    test_write(host_path("output/leftbehind/c1"), "output");
+
+    ASSERT_TEXT(TROUPE_OK("gc"), "Folders of output removed: 1\n");
+
+    cr_assert_eq(inspect_file_count("output"), 1);
+    ASSERT_TEXT(TROUPE_OK("gc"), "Nothing to reclaim\n");
 }

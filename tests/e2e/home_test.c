@@ -1,4 +1,5 @@
 /* Homes that are copied, moved and deleted. */
+#include "tests/e2e/inspect.h"
 #include "tests/e2e/repo.h"
 #include "tests/e2e/scene.h"
 
@@ -23,11 +24,6 @@ static void move_home(void)
 {
     SH("mv ../home ../moved");
     host_use_home(test_outside("moved"));
-}
-
-static const char *cwd_of(const char *session)
-{
-    return dig_text(host_show(session), "cwd");
 }
 
 /* The session "job", with one file committed in its worktree and one not. */
@@ -111,7 +107,7 @@ HOST_TEST(copy, once_adopted_keeps_its_worktrees_work_on_a_branch_of_its_own)
 {
     work_in_worktree();
     copy_home(true);
-    const char *original = cwd_of("job");
+    const char *original = inspect_folder("job");
     const char *look =
         arena_printf(test_arena(),
                      "cd %s; git rev-parse troupe/job; git for-each-ref refs/troupe; "
@@ -167,7 +163,7 @@ HOST_TEST(home, by_another_spelling_or_restored_in_place_is_no_copy)
 
 static void assert_worktree_followed(void)
 {
-    const char *cwd = cwd_of("job");
+    const char *cwd = inspect_folder("job");
     ASSERT_HAS(cwd, test_outside("moved/worktrees/"));
     ASSERT_HAS(SH("git worktree prune; git worktree list"), cwd);
     ASSERT_TEXT(dig_text(TROUPE_JSON("show", "--json", .cwd = cwd), "name"), "job");
@@ -229,7 +225,7 @@ HOST_TEST(home, adopted_or_moved_has_its_own_submodule_in_a_worktree)
     ASSERT_HAS(TROUPE_OK("run", "-s", "job", "--shell", look, IN_COPY),
                arena_printf(test_arena(), "copys\n%s", test_outside("copy/worktrees/")));
     ASSERT_TEXT(TROUPE_OK("run", "-s", "job", "--shell", look),
-                arena_printf(test_arena(), "%s/deps/lib\n", cwd_of("job")));
+                arena_printf(test_arena(), "%s/deps/lib\n", inspect_folder("job")));
 }
 
 static void delete_home_and_await_the_end(void)

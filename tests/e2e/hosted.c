@@ -13,8 +13,7 @@ const char *hosted_steps(const char *const *steps)
 void hosted_config(const char *traits, const char *more)
 {
     HOST_CONFIG("{%j'agents':{'mine':{'command':%s,'args':[%s,%s],'env':{'TOKEN':'$MY_TOKEN'}}}}",
-                test_json(more), BUILD_FOLDER "/tests/acp-agent/acp-agent", RECORD_PATH,
-                test_json("{%j}", test_json(traits)));
+                test_json(more), AGENT_PROGRAM, RECORD_PATH, test_json("{%j}", test_json(traits)));
 }
 
 void hosted_begin(const char *prompt)

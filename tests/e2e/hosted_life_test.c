@@ -1,8 +1,7 @@
-/* A hosted agent's process: through stops, crashes of the host, its own death and a bad start. */
+/* A hosted agent's process, through stops, crashes of the host and its own death. */
 #include "proto/base/text.h"
 #include "tests/e2e/hosted.h"
 
-#define RUN(...) TROUPE("run", "--agent", "mine", "--name", "it", __VA_ARGS__)
 #define SLOW_CALL_STEPS                                                                            \
     STEPS(CALL("a", "'title':'a','status':'in_progress'"), "{'say':'before;'}", "{'wait':'go'}")
 
@@ -49,7 +48,7 @@ HOST_TEST(hosted_life,
 HOST_TEST(hosted_life, a_request_outlives_a_crash_and_an_answer_waits_for_the_actor)
 {
     hosted_config("", "");
-    ASSERT_EXIT(RUN(STEPS("{'ask':'deploy'}", "{'answers':1}")), 3);
+    ASSERT_EXIT(HOSTED_RUN(STEPS("{'ask':'deploy'}", "{'answers':1}")), 3);
     const char *request = dig_text(host_show("it"), "requests.0.request");
     host_crash_all();
     TROUPE_OK("up");
@@ -65,9 +64,9 @@ HOST_TEST(hosted_life, a_request_outlives_a_crash_and_an_answer_waits_for_the_ac
 HOST_TEST(hosted_life, a_stop_cancels_the_prompt_its_requests_and_its_calls_and_spares_the_process)
 {
     hosted_config("", "");
-    ASSERT_EXIT(
-        RUN(STEPS(CALL("a", "'title':'a','status':'in_progress'"), "{'ask':'b'}", "{'wait':'go'}")),
-        3);
+    ASSERT_EXIT(HOSTED_RUN(STEPS(CALL("a", "'title':'a','status':'in_progress'"), "{'ask':'b'}",
+                                 "{'wait':'go'}")),
+                3);
     TROUPE_OK("stop", "it");
 
     ASSERT_TEXT(pluck(hosted_heard(), "response", "result.outcome.outcome"), "cancelled");
@@ -134,9 +133,10 @@ HOST_TEST(hosted_life,
           a_dead_agent_loses_its_requests_and_the_user_is_told_once_the_next_has_reopened)
 {
     hosted_config(RESUMES ",'session/resume':[{'wait':'go'}]", "");
-    ASSERT_EXIT(RUN(STEPS("{'say':'before;'}", CALL("a", "'title':'a','status':'in_progress'"),
-                          "{'ask':'b'}", "{'answers':1}")),
-                3);
+    ASSERT_EXIT(
+        HOSTED_RUN(STEPS("{'say':'before;'}", CALL("a", "'title':'a','status':'in_progress'"),
+                         "{'ask':'b'}", "{'answers':1}")),
+        3);
     kill(hosted_pid(), SIGKILL);
 
     EVENTUALLY(hosted_count("session/resume"));
@@ -182,7 +182,7 @@ static bool progress_is(const char *expected)
 static pid_t leave_unread(const char *traits, const char *prompt)
 {
     hosted_config(traits, "");
-    ASSERT_EXIT(RUN("one"), 0);
+    ASSERT_EXIT(HOSTED_RUN("one"), 0);
     pid_t pid = hosted_pid();
     kill(pid, SIGSTOP);
     TROUPE_OK("run", "--detach", "-s", "it", "-", .input = prompt);
@@ -205,7 +205,7 @@ HOST_TEST(hosted_life, a_prompt_that_down_finds_unread_goes_to_the_next_process)
     assert_heard_once("two");
 }
 
-HOST_TEST(hosted_life, so_does_one_larger_than_the_pipe_if_the_agent_dies_and_cannot_reopen)
+HOST_TEST(hosted_life, a_large_unread_prompt_reaches_the_next_process_though_that_starts_over)
 {
     enum { SIZE = 300 * KIB };
     const char *prompt = memset(arena_alloc(test_arena(), SIZE + 1), 'a', SIZE);
@@ -236,7 +236,7 @@ HOST_TEST(hosted_life, a_prompt_that_was_read_in_silence_is_not_sent_again)
 
 static void assert_starts_over(void)
 {
-    ASSERT_HAS(ASSERT_EXIT(RUN(STEPS("{'exit':3}")), 1)->err, "the next prompt starts over");
+    ASSERT_HAS(ASSERT_EXIT(HOSTED_RUN(STEPS("{'exit':3}")), 1)->err, "the next prompt starts over");
     ASSERT_TEXT(hosted_logged("turn.interrupted", "resumes"), "false");
     cr_assert_eq(hosted_running(), 0);
     ASSERT_TEXT(TROUPE_OK("run", "-s", "it", "next"), "heard next\n");
@@ -261,7 +261,7 @@ HOST_TEST(hosted_life, the_turn_fails_if_its_agent_dies_and_then_cannot_reopen)
 HOST_TEST(hosted_life, a_cut_turn_fails_if_the_config_says_not_to_resume)
 {
     hosted_config(RESUMES, "'resume':false,");
-    ASSERT_EXIT(RUN(STEPS("{'exit':3}")), 1);
+    ASSERT_EXIT(HOSTED_RUN(STEPS("{'exit':3}")), 1);
     ASSERT_TEXT(scene_endings("it"), "1 failed restart");
     TROUPE_OK("run", "-s", "it", "next");
     cr_assert_eq(hosted_count("session/resume"), 1);
@@ -274,7 +274,7 @@ HOST_TEST(hosted_life, an_idle_agent_is_shut_down_only_if_it_can_reopen_its_conv
     TROUPE_OK("run", "--agent", "mine", "stay");
     pid_t staying = hosted_pid();
     hosted_config(LOADS, "'hosting':{'idle':0.1},");
-    ASSERT_EXIT(RUN("one"), 0);
+    ASSERT_EXIT(HOSTED_RUN("one"), 0);
 
     host_await("it", "hosting.ended", 1);
     cr_assert_eq(hosted_running(), 1);
@@ -288,7 +288,7 @@ HOST_TEST(hosted_life, an_idle_agent_is_shut_down_only_if_it_can_reopen_its_conv
 HOST_TEST(hosted_life, no_agent_outlives_its_session_even_if_the_actor_was_away)
 {
     hosted_config("", "");
-    ASSERT_EXIT(RUN("idle"), 0);
+    ASSERT_EXIT(HOSTED_RUN("idle"), 0);
     TROUPE_OK("rm", "it");
     EVENTUALLY(hosted_running() == 0);
 
@@ -298,94 +298,4 @@ HOST_TEST(hosted_life, no_agent_outlives_its_session_even_if_the_actor_was_away)
     host_crash("agents");
     EVENTUALLY(hosted_running() == 0);
     EVENTUALLY(!*SH("ls \"$0\"", host_path("keepers")));
-}
-
-/* Failures. G5 */
-
-static void assert_fails(const char *traits, const char *more, const char *cause)
-{
-    hosted_config(traits, more);
-    ASSERT_HAS(ASSERT_EXIT(RUN("work"), 1)->err, cause);
-    cr_assert_eq(hosted_running(), 0);
-    hosted_config("", "");
-    ASSERT_TEXT(TROUPE_OK("run", "-s", "it", "again"), "heard again\n");
-}
-
-HOST_TEST(hosted_failure, a_missing_program_names_the_command_that_installs_it)
-{
-    HOST_CONFIG("{'agents':{'gemini':{'command':%s},'mine':{'command':%s}}}", test_path("none"),
-                test_path("none"));
-    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--agent", "gemini", "work"), 1)->err,
-               "npm install -g @google/gemini-cli");
-    ASSERT_HAS(ASSERT_EXIT(RUN("work"), 1)->err, "agents.mine.command");
-}
-
-HOST_TEST(hosted_failure, a_login_that_is_needed_is_told_in_the_agents_words)
-{
-    assert_fails("'initialize':[{'result':{'protocolVersion':1,'authMethods':[{'description':'Run "
-                 "my-login'}]}}],"
-                 "'session/new':[{'fail':-32000}]",
-                 "", "Run my-login");
-}
-
-HOST_TEST(hosted_failure, another_version_is_refused_with_both_named)
-{
-    assert_fails("'initialize':[{'result':{'protocolVersion':2}}]", "",
-                 "version 2, and troupe speaks 1");
-}
-
-HOST_TEST(hosted_failure, an_exit_at_the_start_shows_its_stderr)
-{
-    assert_fails("'initialize':[{'log':'bad flag'},{'exit':2}]", "",
-                 "exited with status 2; its stderr ends with: bad flag");
-}
-
-HOST_TEST(hosted_failure, junk_in_place_of_a_greeting_is_quoted)
-{
-    assert_fails("'initialize':[{'print':'Usage: agent'},{'wait':'go'}]", "",
-                 "printed \"Usage: agent\" and no ACP");
-}
-
-HOST_TEST(hosted_failure, a_flood_of_junk_is_cut_off)
-{
-    HOST_CONFIG("{'agents':{'mine':{'command':'yes','args':['junk-flood']}}}");
-    ASSERT_HAS(ASSERT_EXIT(RUN("work"), 1)->err, "keeps printing what is not ACP");
-    cr_assert_eq(host_process_count("junk-flood"), 0);
-}
-
-HOST_TEST(hosted_failure, a_hang_at_the_start_is_given_up)
-{
-    assert_fails("'session/new':[{'wait':'go'}]", "'hosting':{'start':0.5},", "hosting.start");
-}
-
-/* G12, G38 */
-HOST_TEST(hosted_failure, a_crash_loop_ends_at_the_ceiling)
-{
-    const char *steps =
-        STEPS("{'say':'x'}", CALL("a", "'title':'a','status':'completed'"), "{'die':9}");
-    assert_fails(test_json(RESUMES ",'session/prompt':%j", steps), "", "5 times");
-    ASSERT_TEXT(hosted_logged("turn.interrupted", "resumes"), "true true true true false");
-}
-
-HOST_TEST(hosted_failure, an_error_for_a_prompt_fails_its_turn_and_spares_the_process)
-{
-    hosted_config("", "");
-    ASSERT_HAS(ASSERT_EXIT(RUN(STEPS("{'fail':-32603}")), 1)->err, "it went wrong");
-    TROUPE_OK("run", "-s", "it", "next");
-    cr_assert_eq(hosted_count("start"), 1);
-}
-
-HOST_TEST(hosted_life, what_it_quotes_of_its_mcp_servers_as_it_fails_stays_out_of_the_log)
-{
-    static const char *const failures[] = {
-        "'session/new':[{'log':'cannot start with hunter2-hunter2'},{'exit':1}]",
-        "'session/new':[{'print':'cannot start with hunter2-hunter2'},{'exit':1}]",
-    };
-    for (size_t i = 0; i < ARRAY_COUNT(failures); i++) {
-        hosted_config(failures[i],
-                      "'mcpServers':{'db':{'command':'db','env':{'PW':'hunter2-hunter2'}}},");
-        ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--agent", "mine", "hi"), 1)->err,
-                   "cannot start with [redacted]");
-    }
-    ASSERT_LACKS(TROUPE_OK("log", "--all", "--json"), "hunter2");
 }

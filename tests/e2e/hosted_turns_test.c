@@ -1,8 +1,8 @@
 /* A hosted agent's turns, updates and requests become ordinary ones. */
 #include "tests/e2e/hosted.h"
+#include "tests/e2e/repo.h"
 #include "tests/support/acp.h"
 
-#define RUN(...) TROUPE("run", "--agent", "mine", "--name", "it", __VA_ARGS__)
 #define ASKS                                                                                       \
     STEPS("{'ask':'deploy'}", "{'answers':1}", UPDATE("deploy", "'status':'completed'"),           \
           "{'say':'done'}")
@@ -30,7 +30,8 @@ HOST_TEST(hosted, the_agent_gets_what_its_env_names_and_no_model_key_and_the_log
 {
     hosted_config("", "");
     ASSERT_EXIT(
-        RUN(STEPS("{'say':'it is token-0123456789'}"), .env = {"MY_TOKEN=token-0123456789"}), 0);
+        HOSTED_RUN(STEPS("{'say':'it is token-0123456789'}"), .env = {"MY_TOKEN=token-0123456789"}),
+        0);
     ASSERT_TEXT(pluck(hosted_heard(), "start", "token"), "token-0123456789");
     ASSERT_TEXT(pluck(hosted_heard(), "start", "key"), "null");
     ASSERT_LACKS(hosted_said(), "0123456789");
@@ -44,7 +45,7 @@ HOST_TEST(hosted, a_call_past_the_limit_of_open_ones_gets_a_notice)
     for (int i = 0; i < 256; i++)
         steps[i] = arena_printf(test_arena(), CALL("c%d", "'title':'x','status':'in_progress'"), i);
 
-    ASSERT_EXIT(RUN(hosted_steps(steps)), 0);
+    ASSERT_EXIT(HOSTED_RUN(hosted_steps(steps)), 0);
 
     cr_assert_eq(test_count(hosted_logged("tool.finished", "status"), "unknown"), 255);
     cr_assert_eq(test_count(hosted_logged("notice", "text"), "255 calls open"), 1);
@@ -54,7 +55,7 @@ HOST_TEST(hosted, a_call_past_the_limit_of_open_ones_gets_a_notice)
 HOST_TEST(hosted, each_call_gets_one_result_in_whatever_order_its_updates_come)
 {
     hosted_config("", "");
-    command_t *run = RUN(STEPS(
+    command_t *run = HOSTED_RUN(STEPS(
         "{'say':'first'}",
         CALL("a", "'title':'bash','kind':'execute','status':'pending','rawInput':{'cwd':'/'}"),
         CALL("b", "'title':'Read x','kind':'read','status':'in_progress'"),
@@ -98,7 +99,7 @@ HOST_TEST(hosted, usage_is_logged_and_a_cost_that_adds_up_is_split_by_turn)
 {
     hosted_config("", "");
     ASSERT_EXIT(
-        RUN(STEPS(
+        HOSTED_RUN(STEPS(
             "{'say':'a'}", CALL("a", "'title':'t','status':'completed'"), COST("0.5"),
             "{'result':{'stopReason':'end_turn','usage':{'inputTokens':7,'outputTokens':3}}}")),
         0);
@@ -112,7 +113,7 @@ HOST_TEST(hosted, a_flood_of_tokens_is_logged_whole_in_few_events)
 {
     enum { COUNT = 30000 };
     hosted_config("", "");
-    command_t *run = RUN(test_json("[{'say':'é.','times':%i}]", (int64_t)COUNT));
+    command_t *run = HOSTED_RUN(test_json("[{'say':'é.','times':%i}]", (int64_t)COUNT));
     cr_assert_eq(test_count(ASSERT_EXIT(run, 0)->out, "é."), COUNT);
     cr_assert_lt(count_of(host_events("it"), "text"), COUNT / 30);
 }
@@ -122,7 +123,7 @@ HOST_TEST(hosted, what_it_says_outside_a_turn_is_dropped_and_what_it_asks_is_ans
     hosted_config(
         "'session/new':[{'print':'Welcome!'},{'say':'early'},{'ask':'early'},{'answers':1}]", "");
     const char *request = test_json("{'jsonrpc':'2.0','id':0,'method':'fs/read_text_file'}");
-    ASSERT_EXIT(RUN(test_json("[{'print':%s},{'answers':1},{'say':'done'}]", request)), 0);
+    ASSERT_EXIT(HOSTED_RUN(test_json("[{'print':%s},{'answers':1},{'say':'done'}]", request)), 0);
     ASSERT_TEXT(hosted_said(), "done");
     ASSERT_TEXT(pluck(hosted_heard(), "response", "result.outcome.outcome"), "cancelled null");
     ASSERT_TEXT(pluck(hosted_heard(), "response", "code"), "0 -32601");
@@ -131,7 +132,7 @@ HOST_TEST(hosted, what_it_says_outside_a_turn_is_dropped_and_what_it_asks_is_ans
 HOST_TEST(hosted, each_answer_picks_the_agents_option)
 {
     hosted_config("", "");
-    ASSERT_EXIT(RUN(ASKS), 3);
+    ASSERT_EXIT(HOSTED_RUN(ASKS), 3);
     TROUPE_OK("answer", "it", "allow");
     TROUPE_OK("wait", "it");
     ASSERT_EXIT(TROUPE("run", "-s", "it", ASKS), 3);
@@ -175,7 +176,7 @@ HOST_TEST(hosted, requests_are_open_side_by_side_and_one_that_the_agent_drops_is
 HOST_TEST(hosted, a_paused_session_lets_no_call_and_no_turn_start)
 {
     hosted_config("", "");
-    ASSERT_EXIT(RUN(ASKS), 3);
+    ASSERT_EXIT(HOSTED_RUN(ASKS), 3);
     TROUPE_OK("pause", "it");
     TROUPE_OK("answer", "it", "allow");
     TROUPE_OK("run", "--agent", "mine", "another");
@@ -195,7 +196,7 @@ HOST_TEST(hosted, a_paused_session_lets_no_call_and_no_turn_start)
 HOST_TEST(hosted, a_shell_prompt_runs_between_the_agents_turns)
 {
     hosted_config("", "");
-    ASSERT_EXIT(RUN("one"), 0);
+    ASSERT_EXIT(HOSTED_RUN("one"), 0);
     ASSERT_TEXT(TROUPE_OK("run", "-s", "it", "--shell", "echo hi"), "hi\n");
     ASSERT_TEXT(TROUPE_OK("run", "-s", "it", "two"), "heard two\n");
     ASSERT_TEXT(pluck(hosted_heard(), NULL, "type"),
@@ -208,7 +209,7 @@ HOST_TEST(hosted, attachments_and_mcp_servers_reach_the_agent)
                       "http://127.0.0.1:1/'}},");
     test_write("notes", "the notes");
     test_write("image", "GIF89a");
-    ASSERT_EXIT(RUN("-f", "notes", "look"), 0);
+    ASSERT_EXIT(HOSTED_RUN("-f", "notes", "look"), 0);
     ASSERT_HAS(pluck(hosted_heard(), "session/prompt", "params.prompt.1.text"), "the notes");
     ASSERT_TEXT(
         pluck(hosted_heard(), "session/new", "params.mcpServers"),
@@ -222,7 +223,7 @@ HOST_TEST(hosted, an_image_is_refused_with_no_process_after_a_restart_until_the_
 {
     hosted_config("", "");
     test_write("image", "GIF89a");
-    ASSERT_EXIT(RUN("hello"), 0);
+    ASSERT_EXIT(HOSTED_RUN("hello"), 0);
     host_crash("agents");
 
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--agent", "mine", "-f", "image", "look"), 1)->err,
@@ -244,7 +245,7 @@ HOST_TEST(hosted, an_editor_is_told_the_stored_offer_with_no_process_after_a_res
 {
     hosted_config("", "");
     cr_assert(editor_is_offered_images("mine"));
-    ASSERT_EXIT(RUN("hello"), 0);
+    ASSERT_EXIT(HOSTED_RUN("hello"), 0);
     host_crash("agents");
 
     cr_assert_not(editor_is_offered_images("mine"));
@@ -255,7 +256,7 @@ HOST_TEST(hosted, an_editor_is_told_the_stored_offer_with_no_process_after_a_res
 HOST_TEST(hosted, the_user_is_told_when_the_editors_mcp_list_is_lost)
 {
     hosted_config(RESUMES, "");
-    ASSERT_EXIT(RUN("hello"), 0);
+    ASSERT_EXIT(HOSTED_RUN("hello"), 0);
     acp_t *acp = acp_open("{}");
     int64_t resume = acp_send(
         acp, "session/resume",
@@ -276,7 +277,7 @@ HOST_TEST(hosted, what_the_agent_writes_in_a_worktree_is_in_the_diff_and_can_be_
 {
     hosted_config("", "");
     SH("git init -q && git -c user.name=t -c user.email=t@t commit -q --allow-empty -m start");
-    ASSERT_EXIT(RUN("--worktree", STEPS("{'write':'made'}")), 0);
+    ASSERT_EXIT(HOSTED_RUN("--worktree", STEPS("{'write':'made'}")), 0);
     const char *folder = dig_text(host_show("it"), "cwd");
     ASSERT_TEXT(pluck(hosted_heard(), "session/new", "params.cwd"), folder);
     ASSERT_HAS(TROUPE_OK("diff", "it"), "b/made");
@@ -288,7 +289,7 @@ HOST_TEST(hosted, what_the_agent_writes_in_a_worktree_is_in_the_diff_and_can_be_
 HOST_TEST(hosted, max_time_cancels_a_silent_turn_and_holds_later_ones_until_it_is_raised)
 {
     hosted_config("", "");
-    ASSERT_EXIT(RUN("one"), 0);
+    ASSERT_EXIT(HOSTED_RUN("one"), 0);
     int64_t worked_ms = json_int(host_show("it"), "active_ms", 0);
     cr_assert_gt(worked_ms, 0);
     PROMPT("-s", "it", SLOW_STEPS);
@@ -305,30 +306,25 @@ HOST_TEST(hosted, max_time_cancels_a_silent_turn_and_holds_later_ones_until_it_i
     ASSERT_TEXT(TROUPE_OK("run", "-s", "it", "--max-time", "1h", "four"), "heard four\n");
 }
 
-static void assert_refused(command_t *command, const char *reason)
-{
-    ASSERT_HAS(ASSERT_EXIT(command, 1)->err, reason);
-}
-
 HOST_TEST(hosted, what_cannot_be_enforced_is_refused_with_the_reason)
 {
     hosted_config("", "");
-    assert_refused(RUN("--mode", "plan", "x"), "--mode ask");
-    assert_refused(RUN("--deny", "bash", "x"), "rules cannot be enforced");
-    assert_refused(RUN("--max-cost", "1", "x"), "--max-cost");
-    assert_refused(TROUPE("run", "--agent", "nobody", "x"), "mine, claude, codex");
+    ASSERT_REFUSED(HOSTED_RUN("--mode", "plan", "x"), "--mode ask");
+    ASSERT_REFUSED(HOSTED_RUN("--deny", "bash", "x"), "rules cannot be enforced");
+    ASSERT_REFUSED(HOSTED_RUN("--max-cost", "1", "x"), "--max-cost");
+    ASSERT_REFUSED(TROUPE("run", "--agent", "nobody", "x"), "mine, claude, codex");
     ASSERT_TEXT(TROUPE_OK("ls", "--json"), "[]\n");
 
-    ASSERT_EXIT(RUN("one"), 0);
-    assert_refused(TROUPE("run", "-s", "it", "--steer", "x"), "--steer");
-    assert_refused(TROUPE("run", "-s", "it", "-m", "openai/mock", "x"), "--model");
-    assert_refused(TROUPE("run", "-s", "it", "--agent", "codex", "x"), "new session");
-    assert_refused(TROUPE("run", "-s", PROMPT("plain"), "--agent", "mine", "x"), "new session");
-    assert_refused(TROUPE("compact", "it"), "cannot compact");
-    assert_refused(TROUPE("fork", "it"), "cannot fork");
-    assert_refused(TROUPE("rewind", "it"), "use --files");
+    ASSERT_EXIT(HOSTED_RUN("one"), 0);
+    ASSERT_REFUSED(TROUPE("run", "-s", "it", "--steer", "x"), "--steer");
+    ASSERT_REFUSED(TROUPE("run", "-s", "it", "-m", "openai/mock", "x"), "--model");
+    ASSERT_REFUSED(TROUPE("run", "-s", "it", "--agent", "codex", "x"), "new session");
+    ASSERT_REFUSED(TROUPE("run", "-s", PROMPT("plain"), "--agent", "mine", "x"), "new session");
+    ASSERT_REFUSED(TROUPE("compact", "it"), "cannot compact");
+    ASSERT_REFUSED(TROUPE("fork", "it"), "cannot fork");
+    ASSERT_REFUSED(TROUPE("rewind", "it"), "use --files");
     hosted_config("", "'permissions':{'deny':['bash']},");
-    assert_refused(TROUPE("run", "-s", "it", "x"), "ignore_rules");
+    ASSERT_REFUSED(TROUPE("run", "-s", "it", "x"), "ignore_rules");
     hosted_config("", "'permissions':{'deny':['bash']},'hosting':{'ignore_rules':true},");
     TROUPE_OK("run", "-s", "it", "two");
     hosted_config("",

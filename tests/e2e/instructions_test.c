@@ -1,9 +1,10 @@
 /* A subfolder's instructions, on their way from `files` through the log to the model. */
 #include "tests/e2e/life.h"
+#include "tests/e2e/replies.h"
 #include "tests/e2e/repo.h"
+#include "tests/support/host.h"
 
 #define READ(path) "{'name':'read','input':{'path':'" path "'}}"
-#define CALLS(calls) "{'calls':[" calls "]}"
 
 static size_t heard(const char *word)
 {

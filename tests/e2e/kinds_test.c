@@ -1,19 +1,10 @@
 /* Kinds of subagent. A script is chosen by a word of a session's first prompt. */
+#include "tests/e2e/inspect.h"
+#include "tests/e2e/replies.h"
 #include "tests/support/host.h"
 
 #define AGENT(type, prompt) "{'name':'agent','input':{'type':'" type "','prompt':'" prompt "'}}"
 #define WRITE(path) "{'name':'write','input':{'path':'" path "','content':'x'}}"
-#define CALLS(calls) "{'calls':[" calls "]}"
-
-static const char *agent_of(const char *session, size_t number)
-{
-    return dig_text(host_await(session, "agent.started", number), "agent");
-}
-
-static const char *results_of(const char *session)
-{
-    return pluck(host_events(session), "tool.finished", "status");
-}
 
 static const char *tools_of(const char *session)
 {
@@ -26,8 +17,8 @@ HOST_TEST(kinds, explore_only_reads_and_an_unknown_type_is_told_the_known_ones)
         "explorer", "LOOK")) "],"
                              "'LOOK':[" CALLS(WRITE("made") "," AGENT("general", "DEEP")) "]}");
     TROUPE_OK("run", "--mode", "auto", "--name", "root", "ROOT");
-    const char *child = agent_of("root", 1);
-    ASSERT_TEXT(results_of(child), "error error");
+    const char *child = inspect_subagent("root", 1);
+    ASSERT_TEXT(inspect_statuses(child), "error error");
     cr_assert(!test_exists("made"));
     ASSERT_TEXT(tools_of(child), "read glob grep");
     ASSERT_HAS(model_heard(-1, "tool"), "The types are: explore, general.");
@@ -35,7 +26,7 @@ HOST_TEST(kinds, explore_only_reads_and_an_unknown_type_is_told_the_known_ones)
     ASSERT_HAS(TROUPE_OK("ls"), "[subagent explore]");
 
     TROUPE_OK("run", "--deny", "Task(Explore)", "--name", "barred", "ROOT");
-    ASSERT_TEXT(results_of("barred"), "denied error");
+    ASSERT_TEXT(inspect_statuses("barred"), "denied error");
 }
 
 HOST_TEST(kinds, one_has_its_own_prompt_and_its_model_with_that_providers_key)
@@ -78,7 +69,7 @@ HOST_TEST(kinds, neither_a_subagent_below_nor_a_crash_nor_a_new_mode_widens_one)
                                               WRITE("made")) "," CALLS("{'name':'read','input':{'"
                                                                        "path':'hidden'}}") "]}");
     const char *id = PROMPT("--mode", "edit", "ROOT");
-    const char *leaf = agent_of(agent_of(id, 1), 1);
+    const char *leaf = inspect_subagent(inspect_subagent(id, 1), 1);
     ASSERT_TEXT(tools_of(leaf), "read write");
     test_write(".claude/agents/narrow.md", "---\nname: narrow\n---\n");
     PROMPT("--session", id, "--mode", "auto", "more");
@@ -87,6 +78,6 @@ HOST_TEST(kinds, neither_a_subagent_below_nor_a_crash_nor_a_new_mode_widens_one)
     test_write("go", "");
 
     ASSERT_EXIT(TROUPE("wait", id), 0);
-    ASSERT_TEXT(results_of(leaf), "error denied denied");
+    ASSERT_TEXT(inspect_statuses(leaf), "error denied denied");
     cr_assert(!test_exists("made"));
 }

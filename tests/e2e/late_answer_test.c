@@ -1,4 +1,4 @@
-/* G25 at a terminal: an answer that reaches the host just after its question has closed. */
+/* G25: an answer, typed at a terminal, that reaches the host just after its question has closed. */
 #include "tests/support/host.h"
 
 #define ASKS_COLOUR                                                                                \
@@ -47,7 +47,7 @@ HOST_TEST(late_answer, from_run_it_is_a_turn_with_that_clients_model_and_environ
     ASSERT_EXIT(run, 0);
 }
 
-HOST_TEST(late_answer, from_the_interactive_session_likewise)
+HOST_TEST(late_answer, from_the_interactive_session_it_is_a_turn_with_that_clients_environment)
 {
     hold_answers_back();
     ASSERT_EXIT(TROUPE("run", "--name", "asks", "paint"), 3);

@@ -1,14 +1,9 @@
 /* What an executor learns from a server's refusals, and that the turn goes on. */
-#include "tests/support/host.h"
+#include "tests/e2e/inspect.h"
 
 #define FIRST_GIF "R0lGODlhLWZpcnN0"
 #define SECOND_GIF "R0lGODlhLWxhdGVy"
 #define THIRD_GIF "R0lGODlhLXRoaXJk"
-
-static const char *last_request(void)
-{
-    return json_text(test_arena(), model_body(-1));
-}
 
 static const char *last_path(void)
 {
@@ -76,8 +71,8 @@ HOST_TEST(learning, a_reply_for_which_ollama_dropped_the_prompt_is_not_taken)
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-s", "s", "-m", "ollama/qwen3", "THE QUESTION"), 0)->err,
                "OLLAMA_CONTEXT_LENGTH");
     host_await("s", "context.compacted", 1);
-    ASSERT_HAS(last_request(), "THE QUESTION");
-    ASSERT_LACKS(last_request(), "How can I help?");
+    ASSERT_HAS(inspect_last_request(), "THE QUESTION");
+    ASSERT_LACKS(inspect_last_request(), "How can I help?");
     ASSERT_LACKS(ASSERT_EXIT(TROUPE("run", "-s", "s", "more"), 0)->err, "OLLAMA_CONTEXT_LENGTH");
 }
 
@@ -146,9 +141,9 @@ HOST_TEST(learning, a_refused_image_is_dropped_alone_and_the_turn_goes_on)
     TROUPE_OK("down");
 
     TROUPE_OK("run", "-c", "go on");
-    ASSERT_HAS(last_request(), FIRST_GIF);
-    ASSERT_LACKS(last_request(), SECOND_GIF);
-    ASSERT_HAS(last_request(), THIRD_GIF);
+    ASSERT_HAS(inspect_last_request(), FIRST_GIF);
+    ASSERT_LACKS(inspect_last_request(), SECOND_GIF);
+    ASSERT_HAS(inspect_last_request(), THIRD_GIF);
     ASSERT_HAS(results, "An image was here");
     ASSERT_TEXT(model_heard(-1, "tool"), results);
 }
@@ -165,6 +160,6 @@ HOST_TEST(learning, an_unrelated_refusal_drops_no_image_and_a_model_that_takes_n
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-c", "again"), 0)->err, "2 images are left out");
     ASSERT_HAS(dig_text(model_body((int)count), "messages"), FIRST_GIF);
     ASSERT_HAS(dig_text(model_body((int)count), "messages"), SECOND_GIF);
-    ASSERT_LACKS(last_request(), "R0lGODlh");
+    ASSERT_LACKS(inspect_last_request(), "R0lGODlh");
     cr_assert_eq(model_request_count(), count + 2);
 }

@@ -4,9 +4,9 @@
 
 #include <sys/stat.h>
 
-const char *life_id(const char *line)
+const char *life_first_line(const char *text)
 {
-    return arena_copy(test_arena(), line, strcspn(line, "\n"));
+    return arena_copy(test_arena(), text, strcspn(text, "\n"));
 }
 
 const char *life_long_export(int turn_count)

@@ -3,9 +3,9 @@
 
 #include "tests/e2e/scene.h"
 
-/* The id that a command prints. */
-#define NEW_ID(...) life_id(TROUPE_OK(__VA_ARGS__))
-NEVER_NULL const char *life_id(const char *line);
+/* Runs a command that prints the id of a new session, and gives that id. */
+#define NEW_ID(...) life_first_line(TROUPE_OK(__VA_ARGS__))
+NEVER_NULL const char *life_first_line(const char *text);
 
 /* The export of a session of this many turns, whose prompts are P1, P2 and so on. */
 NEVER_NULL const char *life_long_export(int turn_count);

@@ -2,7 +2,7 @@
  * lead somewhere, and the demo prints what they show. */
 #include "proto/base/text.h"
 #include "proto/os/file.h"
-#include "tests/support/host.h"
+#include "tests/e2e/hosted.h"
 
 #include <ctype.h>
 
@@ -63,8 +63,7 @@ static void set_the_scene(void)
     HOST_CONFIG("{'mode':'edit','providers':{'ollama':{'base_url':%s}},"
                 "'models':{'openai/mock':{'price':{'input':1,'output':1}}},"
                 "'agents':{'claude':{'command':%s,'args':[%s,'{}']}}}",
-                model_url("/keyless/v1"), BUILD_FOLDER "/tests/acp-agent/acp-agent",
-                test_outside("agent"));
+                model_url("/keyless/v1"), AGENT_PROGRAM, test_outside("agent"));
     SH("git config --global user.name test && git config --global user.email test@localhost");
 }
 

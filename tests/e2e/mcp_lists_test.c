@@ -1,4 +1,5 @@
-/* G28, in messages: clients that attach to a session with lists of MCP servers. */
+/* G28: clients that attach to a session with lists of MCP servers, tested with messages on the bus.
+ */
 #include "proto/os/file.h"
 #include "tests/support/acp.h"
 #include "tests/support/mcp.h"

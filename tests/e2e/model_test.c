@@ -1,6 +1,6 @@
 /* Real executors against the scripted model, which refuses what the real APIs refuse. */
 #include "proto/wire/limits.h"
-#include "tests/support/host.h"
+#include "tests/e2e/inspect.h"
 
 #define PROVIDER(api) "{'api':'" api "','base_url':%s,'key_env':'OPENAI_API_KEY','stall':%s}"
 #define PRICE "{'price':{'input':3,'output':15,'cached':0.5}}"
@@ -21,11 +21,6 @@ static void configure(const char *stall)
                 test_json(PROVIDER("anthropic"), url, stall));
 }
 
-static const char *last_request(void)
-{
-    return json_text(test_arena(), model_body(-1));
-}
-
 /* The model's name is the prompt too, so that the script counts each model's attempts apart. */
 static json_object *run_turn(const char *model)
 {
@@ -44,7 +39,7 @@ HOST_TEST(model, each_api_runs_calls_and_counts_their_cost_on_one_connection)
         json_object *events = run_turn(model);
         ASSERT_TEXT(pluck_joined(events, "text", "text", ""), "größe 日本");
         ASSERT_TEXT(pluck(events, "tool.finished", "status"), "ok ok");
-        ASSERT_HAS(last_request(), "apple");
+        ASSERT_HAS(inspect_last_request(), "apple");
         ASSERT_TEXT(pluck(events, "turn.ended", "usage.input"), "4000");
         ASSERT_TEXT(pluck(events, "turn.ended", "cost"), "0.01");
         ASSERT_TEXT(dig_text(model_requests(), "-1.connection"),
@@ -58,15 +53,15 @@ HOST_TEST(model, reasoning_outlasts_down_and_goes_to_no_other_model_f7)
     MODEL_SCRIPT("[{'thinking':'Pondering','bash':'true'}, 'One', 'Two', 'Three']");
     EACH_MODEL (model) {
         ASSERT_TEXT(pluck_joined(run_turn(model), "thought", "text", ""), "Pondering");
-        const char *before = last_request();
+        const char *before = inspect_last_request();
         TROUPE_OK("down");
 
         ASSERT_TEXT(TROUPE_OK("run", "-c", "more"), "Two\n");
         ASSERT_HAS(before, "Pondering");
-        cr_assert(strncmp(last_request(), before, strlen(before) - strlen("]}")) == 0);
+        cr_assert(strncmp(inspect_last_request(), before, strlen(before) - strlen("]}")) == 0);
 
         ASSERT_TEXT(TROUPE_OK("run", "-c", "-m", at[1] ? at[1] : models[0], "and you?"), "Three\n");
-        ASSERT_LACKS(last_request(), "Pondering");
+        ASSERT_LACKS(inspect_last_request(), "Pondering");
     }
 }
 
@@ -78,7 +73,7 @@ HOST_TEST(model, cut_arguments_write_nothing_and_the_model_is_told_f8_f12)
     MODEL_SCRIPT("[%j, %j]", reply, reply);
     EACH_MODEL (model) {
         ASSERT_TEXT(pluck(run_turn(model), "tool.finished", "status"), "error error");
-        cr_assert_eq(test_count(last_request(), "its arguments are cut off"), 2);
+        cr_assert_eq(test_count(inspect_last_request(), "its arguments are cut off"), 2);
         cr_assert_not(test_exists("a"));
     }
 }
@@ -92,7 +87,7 @@ HOST_TEST(model, a_cut_reply_is_tried_again_and_leaves_no_trace_f14)
         json_object *events = run_turn(model);
         ASSERT_HAS(pluck(events, "notice", "text"), "cut off");
         cr_assert_eq(count_of(events, "message.ended"), 2);
-        ASSERT_LACKS(last_request(), "Halfway");
+        ASSERT_LACKS(inspect_last_request(), "Halfway");
         cr_assert_not(test_exists("never"));
     }
 }
@@ -199,7 +194,7 @@ HOST_TEST(model, the_user_is_told_once_of_an_image_that_is_too_large_for_the_api
 
     ASSERT_HAS(ASSERT_EXIT(run, 0)->err, "past its API's limit of 10 MiB");
     cr_assert_eq(json_count(where(host_events("s"), "type", "notice")), 1);
-    ASSERT_HAS(last_request(), "An image is left out here");
+    ASSERT_HAS(inspect_last_request(), "An image is left out here");
     ASSERT_LACKS(ASSERT_EXIT(TROUPE("run", "-m", "chat/mock", "-f", "large.gif", "see"), 0)->err,
                  "limit");
 }
@@ -212,7 +207,7 @@ HOST_TEST(model, images_from_the_user_and_from_a_tool_reach_the_model)
     MODEL_SCRIPT("[{'calls':[{'name':'read','input':{'path':'read.gif'}}]}]");
     EACH_MODEL (model) {
         TROUPE_OK("run", "-m", model, "-f", "mine.gif", "compare");
-        ASSERT_HAS(last_request(), "R0lGODlhLW1pbmUt");
-        ASSERT_HAS(last_request(), "R0lGODlhLXJlYWQt");
+        ASSERT_HAS(inspect_last_request(), "R0lGODlhLW1pbmUt");
+        ASSERT_HAS(inspect_last_request(), "R0lGODlhLXJlYWQt");
     }
 }

@@ -11,7 +11,7 @@
 
 static const char *heard(void)
 {
-    return test_exists("../heard") ? test_read("../heard") : "";
+    return test_read("../heard");
 }
 
 /* A command that records its arguments and two variables, and then does what ../then says. */
@@ -68,7 +68,7 @@ HOST_TEST(notify, a_hosted_job_is_announced_though_a_run_is_queued_behind_it)
 HOST_TEST(notify, a_merge_with_a_check_is_announced_only_if_its_client_has_gone)
 {
     use_command();
-    SH("git config --global user.name T; git config --global user.email t@example.invalid");
+    repo_name_user();
     repo_make("echo a > a");
     TROUPE_OK("run", "--worktree", "--no-sandbox", "--name", "job", "--shell", "echo b > b");
     ASSERT_EXIT(TROUPE("merge", "job", "--check", "false"), 1);

@@ -1,6 +1,7 @@
 /* What the verdicts of hooks do to a turn. */
-#include "proto/base/text.h"
 #include "store/home/vault.h"
+#include "tests/e2e/life.h"
+#include "tests/e2e/replies.h"
 #include "tests/e2e/scene.h"
 
 #include <unistd.h>
@@ -8,8 +9,7 @@
 /* A group of one hook, whose command is the next argument of the template. */
 #define HOOK(point, matcher)                                                                       \
     "'" point "':[{'matcher':'" matcher "','hooks':[{'type':'command','command':%s}]}]"
-#define CALL(name, input) "{'calls':[{'name':'" name "','input':" input "}]}"
-#define WRITE(text) CALL("write", "{'path':'a','content':'" text "'}")
+#define WRITE(text) ONE_CALL("write", "{'path':'a','content':'" text "'}")
 
 static const char *printing(const char *template)
 {
@@ -41,7 +41,7 @@ HOST_TEST(occasions, G46_a_blocked_prompt_or_steer_never_reaches_the_model_nor_d
     ASSERT_TEXT(scene_endings("s"), "1 failed hook, 2 completed");
     cr_assert_eq(model_request_count(), 1);
 
-    TROUPE_OK("run", "-s", text_line(test_arena(), TROUPE_OK("fork", "s"), NAME_SIZE_MAX), "MORE");
+    TROUPE_OK("run", "-s", NEW_ID("fork", "s"), "MORE");
     ASSERT_LACKS(all_heard(), "SECRET");
     ASSERT_TEXT(model_heard(-1, "user"),
                 "WORK\n\n<troupe>From a SessionStart hook of the user's: STARTUP</troupe>|"
@@ -80,7 +80,8 @@ HOST_TEST(occasions, a_changed_input_is_judged_and_run_and_the_model_is_told)
         printing("{'updatedInput':{'command':'rm a'}}"),
         printing("{'updatedInput':{'prompt':'CHANGED'}}"), "echo x >> stops");
     test_write("a", "");
-    MODEL_SCRIPT("{'work':[{'bash':'echo OWN'}," CALL("agent", "{'prompt':'job'}") "],'':['Hi']}");
+    MODEL_SCRIPT(
+        "{'work':[{'bash':'echo OWN'}," ONE_CALL("agent", "{'prompt':'job'}") "],'':['Hi']}");
     TROUPE_OK("run", "--name", "s", "work");
     ASSERT_TEXT(pluck(host_events("s"), "tool.finished", "status"), "denied ok");
     ASSERT_HAS(model_heard(1, "tool"), "changed the input");

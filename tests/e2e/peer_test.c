@@ -212,7 +212,7 @@ HOST_TEST(peer, that_is_a_new_instance_of_an_executor_takes_over_and_the_old_one
     cr_assert_eq(scene_interruptions(session), 1);
 }
 
-/* This is all that fences a capability's late report. */
+/* Only this refusal by the broker stops a late report from a capability that has been replaced. */
 HOST_TEST(peer, that_has_a_successor_reaches_nobody)
 {
     TROUPE_OK("up");

@@ -1,8 +1,8 @@
 /* G20: plugins hear every event of their types, in order, whatever fails meanwhile. */
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "tests/e2e/inspect.h"
 #include "tests/support/bare.h"
-#include "tests/support/host.h"
 
 #define PLUGIN "{'command':'sh','args':['-c',%s],'events':[%s]}"
 #define EAR "cat >> heard"
@@ -32,16 +32,6 @@ static void await_heard(size_t count)
     EVENTUALLY(test_count(test_read(host_path("heard")), "\n") >= count);
 }
 
-static const char *troubles(void)
-{
-    return json_text(test_arena(), dig(TROUPE_JSON("status", "--json"), "troubles"));
-}
-
-static size_t claim_count(void)
-{
-    return file_list(test_arena(), host_path("keepers")).count;
-}
-
 HOST_TEST(plugins, one_with_no_types_hears_the_lines_of_the_log)
 {
     HOST_CONFIG("{'plugins':{'ear':{'command':'sh','args':['-c',%s]}}}", EAR);
@@ -49,7 +39,7 @@ HOST_TEST(plugins, one_with_no_types_hears_the_lines_of_the_log)
     const char *log = TROUPE_OK("log", "--all", "--json");
     await_heard(test_count(log, "\n"));
     ASSERT_TEXT(test_read(host_path("heard")), log);
-    EVENTUALLY(claim_count() == 0);
+    EVENTUALLY(inspect_file_count("keepers") == 0);
 }
 
 HOST_TEST(plugins, one_gets_its_own_environment_and_nothing_of_a_client)
@@ -98,7 +88,7 @@ HOST_TEST(plugins, one_hears_a_new_log_from_its_start)
     run_first_turn();
     run_turn();
     await_heard(2);
-    EVENTUALLY(claim_count() == 0);
+    EVENTUALLY(inspect_file_count("keepers") == 0);
     TROUPE_OK("down");
     file_remove_tree(host_path("state/registry"));
     run_first_turn();
@@ -136,13 +126,13 @@ HOST_TEST(plugins, a_failing_one_shows_in_status_delays_nobody_and_misses_nothin
     run_first_turn();
     run_turn();
     EVENTUALLY(test_count(test_read(host_path("other")), "\n") == 2);
-    EVENTUALLY(strstr(troubles(), "exited with status 9: not yet"));
-    EVENTUALLY(strstr(troubles(), "cannot run not-there"));
+    EVENTUALLY(strstr(inspect_troubles(), "exited with status 9: not yet"));
+    EVENTUALLY(strstr(inspect_troubles(), "cannot run not-there"));
 
     test_write(host_path("fixed"), "");
     await_heard(2);
     ASSERT_TEXT(heard("turn"), "1 2");
-    EVENTUALLY(!strstr(troubles(), "not yet"));
+    EVENTUALLY(!strstr(inspect_troubles(), "not yet"));
 }
 
 HOST_TEST(plugins, a_run_goes_on_through_crashes_and_has_no_second_beside_it)
@@ -155,7 +145,7 @@ HOST_TEST(plugins, a_run_goes_on_through_crashes_and_has_no_second_beside_it)
     run_turn();
     test_write(host_path("go"), "");
     await_heard(2);
-    EVENTUALLY(claim_count() == 0);
+    EVENTUALLY(inspect_file_count("keepers") == 0);
     ASSERT_TEXT(heard("turn"), "1 2");
     ASSERT_TEXT(test_read(host_path("runs")), "x\nx\n");
 }
@@ -191,7 +181,7 @@ HOST_TEST(plugins, a_broken_config_shows_in_status_and_the_last_good_one_serves)
     test_write(host_home()->config, "{ broken");
     test_write(host_path("go"), "");
     await_heard(2);
-    ASSERT_HAS(troubles(), "config.json");
+    ASSERT_HAS(inspect_troubles(), "config.json");
 }
 
 HOST_TEST(plugins, one_that_is_far_behind_catches_up_in_order)

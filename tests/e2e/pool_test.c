@@ -1,20 +1,11 @@
 /* More executors on one machine: `scale`, capacity, and `executor --connect`. */
 #include "proto/base/text.h"
+#include "tests/e2e/inspect.h"
 #include "tests/e2e/scene.h"
-
-static json_object *executors(void)
-{
-    return where(host_actors(), "role", "executor");
-}
 
 static bool loads_are(const char *turns)
 {
-    return text_equal(pluck(executors(), NULL, "turns"), turns);
-}
-
-static const char *troubles(void)
-{
-    return dig_text(TROUPE_JSON("status", "--json"), "troubles");
+    return text_equal(pluck(inspect_executors(), NULL, "turns"), turns);
 }
 
 /* Each is in the middle of a reply, until scene_release. */
@@ -57,15 +48,15 @@ HOST_TEST(pool, the_number_of_executors_survives_crashes_and_restart)
     TROUPE_OK("up", "--executors", "3");
     host_crash("executor-3");
     host_crash("supervisor");
-    cr_assert_eq(json_count(executors()), 3);
+    cr_assert_eq(json_count(inspect_executors()), 3);
 
     host_crash_all();
     TROUPE_OK("up");
-    cr_assert_eq(json_count(executors()), 3);
+    cr_assert_eq(json_count(inspect_executors()), 3);
 
     TROUPE_OK("scale", "1");
     TROUPE_OK("restart");
-    ASSERT_TEXT(pluck(executors(), NULL, "name"), "executor-1");
+    ASSERT_TEXT(pluck(inspect_executors(), NULL, "name"), "executor-1");
 }
 
 HOST_TEST(pool, turns_spread_by_load_and_scaling_down_cuts_none)
@@ -83,7 +74,7 @@ HOST_TEST(pool, turns_spread_by_load_and_scaling_down_cuts_none)
     cr_assert_eq(finish_turns(&sessions), 0);
     ASSERT_EXIT(scale, 0);
     cr_assert_eq(model_request_count(), 6);
-    ASSERT_TEXT(pluck(executors(), NULL, "name"), "executor-1");
+    ASSERT_TEXT(pluck(inspect_executors(), NULL, "name"), "executor-1");
 }
 
 HOST_TEST(pool, when_every_executor_is_full_turns_wait_in_order_and_status_says_so)
@@ -93,18 +84,18 @@ HOST_TEST(pool, when_every_executor_is_full_turns_wait_in_order_and_status_says_
     for (int i = 0; i < 4; i++)
         str_list_add(&sessions, PROMPT("talk"), test_arena());
 
-    EVENTUALLY(strstr(troubles(), "4 turns wait, since every executor is full"));
+    EVENTUALLY(strstr(inspect_troubles(), "4 turns wait, since every executor is full"));
     host_crash("coordinator");
-    EVENTUALLY(strstr(troubles(), "4 turns wait"));
+    EVENTUALLY(strstr(inspect_troubles(), "4 turns wait"));
     ASSERT_HAS(TROUPE_OK("status"), "troupe scale");
     cr_assert_eq(model_request_count(), 1);
 
     const char *endpoint = dig_text(TROUPE_JSON("status", "--json"), "endpoint");
     TROUPE_START("executor", "--connect", endpoint, "--capacity", "2");
-    EVENTUALLY(loads_are("1 2") && strstr(troubles(), "2 turns wait"));
+    EVENTUALLY(loads_are("1 2") && strstr(inspect_troubles(), "2 turns wait"));
 
     cr_assert_eq(finish_turns(&sessions), 0);
-    ASSERT_TEXT(troubles(), "[]");
+    ASSERT_TEXT(inspect_troubles(), "[]");
     for (size_t i = 0; i < sessions.count; i++) {
         json_object *started = where(host_events("--all"), "type", "turn.started");
         /* Two that get a seat at one moment may claim it in either order. */
@@ -163,7 +154,7 @@ HOST_TEST(pool, an_executor_starts_no_host_and_joins_one_that_comes_later)
 
     TROUPE_OK("up");
     AWAIT_ERR(guest, "has joined");
-    cr_assert_eq(json_count(executors()), 3);
+    cr_assert_eq(json_count(inspect_executors()), 3);
 }
 
 HOST_TEST(pool, an_executor_cannot_have_a_name_of_the_hosts_own)

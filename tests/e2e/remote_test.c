@@ -2,6 +2,7 @@
 #include "proto/base/text.h"
 #include "proto/bus/bundle.h"
 #include "store/home/remote_keys.h"
+#include "tests/e2e/life.h"
 #include "tests/e2e/network.h"
 #include "tests/e2e/scene.h"
 #include "tests/support/bare.h"
@@ -10,20 +11,15 @@
 
 static const char *host_key;
 
-static const char *first_line(const char *text)
-{
-    return arena_copy(test_arena(), text, strcspn(text, "\n"));
-}
-
 /* Gives its public half. The file has the key's name. */
 static const char *make_key(const char *name)
 {
-    return first_line(TROUPE_OK("remote", "key", name, name));
+    return life_first_line(TROUPE_OK("remote", "key", name, name));
 }
 
 static void listen_for_far(void)
 {
-    host_key = first_line(TROUPE_OK("remote", "listen", ENDPOINT));
+    host_key = life_first_line(TROUPE_OK("remote", "listen", ENDPOINT));
     TROUPE_OK("remote", "allow", "far", make_key("far"));
 }
 
@@ -84,7 +80,7 @@ NETWORK_TEST(remote, nothing_listens_unless_asked_and_the_setting_outlives_the_b
     TROUPE_OK("run", "hi");
     cr_assert_eq(test_count(SH("PATH=$PATH:/usr/sbin ss -Htln"), "\n"), 1, "the model's alone");
 
-    host_key = first_line(TROUPE_OK("remote", "listen", ENDPOINT));
+    host_key = life_first_line(TROUPE_OK("remote", "listen", ENDPOINT));
     cr_assert(is_listening());
     host_crash("broker");
     cr_assert(is_listening());
@@ -113,7 +109,7 @@ NETWORK_TEST(remote, a_bad_address_or_key_is_refused_and_changes_nothing)
     ASSERT_HAS(ASSERT_EXIT(TROUPE("remote", "key", "far", "far"), 1)->err, "exists");
     ASSERT_HAS(ASSERT_EXIT(TROUPE("remote", "allow", "registry", host_key), 2)->err, "keeps");
     ASSERT_HAS(ASSERT_EXIT(TROUPE("remote", "allow", "far", host_key), 1)->err, "revoke");
-    const char *secret = first_line(test_read("far"));
+    const char *secret = life_first_line(test_read("far"));
     ASSERT_LACKS(ASSERT_EXIT(TROUPE("remote", "allow", "x", secret), 2)->err, secret);
     ASSERT_HAS(ASSERT_EXIT(TROUPE("remote", "revoke", "nobody"), 1)->err, "no key");
 
@@ -177,7 +173,7 @@ NETWORK_TEST(remote, an_allowed_key_runs_a_turn_whose_commands_run_on_the_host)
     ASSERT_HAS(test_read(test_outside("far.jsonl")), MODEL_KEY);
     AWAIT_OUT(tap, "turn.ended");
     ASSERT_LACKS(tap->out, MODEL_KEY);
-    const char *secret = first_line(strrchr(test_read("far"), ':') + 1);
+    const char *secret = life_first_line(strrchr(test_read("far"), ':') + 1);
     ASSERT_LACKS(tap->out, secret);
     ASSERT_LACKS(SH("cat \"$TROUPE_HOME\"/logs/*"), secret);
     cr_assert_eq(host_process_count(secret), 0);
@@ -272,7 +268,8 @@ static zsock_t *connect_as_far(void)
     return socket;
 }
 
-/* A claim, which may pass, many times over; and then this. */
+/* A bundle of ten claims, which an executor may send, and then a message of this type and sender.
+ */
 static zmsg_t *bundle_ending_in(const char *from, msg_type_t type)
 {
     outbox_t outbox = {0};

@@ -4,6 +4,11 @@
 
 #include <sys/stat.h>
 
+void repo_name_user(void)
+{
+    SH("git config --global user.name T; git config --global user.email t@example.invalid");
+}
+
 void repo_make(const char *script)
 {
     SH(arena_printf(test_arena(),
@@ -22,6 +27,12 @@ const char *repo_session(const char *command)
 void repo_turn(const char *session, const char *command)
 {
     TROUPE_OK("run", "-s", session, "--shell", command);
+}
+
+const char *repo_worktree(const char *name, const char *command)
+{
+    TROUPE_OK("run", "--worktree", "--name", name, "--shell", command);
+    return dig_text(host_show(name), "cwd");
 }
 
 const char *repo_files(void)

@@ -5,6 +5,9 @@
 
 #define ASSERT_REFUSED(command, reason) ASSERT_HAS(ASSERT_EXIT(command, 1)->err, reason)
 
+/* Gives git a name and an address for all later commits. */
+void repo_name_user(void);
+
 /* Runs a line of sh, and commits what it leaves on the branch `main`. */
 void repo_make(const char *script);
 
@@ -12,10 +15,13 @@ void repo_make(const char *script);
 NEVER_NULL const char *repo_session(const char *command);
 void repo_turn(const char *session, const char *command);
 
+/* Runs a command as the one turn of a new session with this name, in a worktree, which it gives. */
+NEVER_NULL const char *repo_worktree(const char *name, const char *command);
+
 /* Every name, kind, mode, link and byte of the files, but for what is in .git. */
 NEVER_NULL const char *repo_files(void);
 
-/* What is the user's alone: the index's bytes, HEAD, the stash and the branches. */
+/* What troupe must never change: the index's bytes, HEAD, the stash and the branches. */
 NEVER_NULL const char *repo_state(void);
 
 /* The lines that `troupe diff` added and removed, with | between. */
@@ -28,5 +34,6 @@ NEVER_NULL const char *repo_path_with(const char *script);
  * then at its first and does nothing, then at its second, and so on. */
 NEVER_NULL const char *repo_path_killing(int step);
 
-/* Whether the last of those got as far as its call. ~/killed then has that call's GIT_DIR. */
+/* Whether git has killed the actor since the latest repo_path_killing. If so, ~/killed has the
+ * GIT_DIR of that call. */
 bool repo_killed(void);

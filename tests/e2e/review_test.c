@@ -1,8 +1,9 @@
-/* The morning: what waits for review, how large it is, and what its merge would bring. */
+/* Sessions that wait for review: their list, the size of their changes, and what a merge would
+ * bring. */
 #include "proto/base/text.h"
 #include "tests/e2e/repo.h"
 
-/* "FILES ADDED REMOVED" */
+/* The counts of changed files, added lines and removed lines, with spaces between. */
 static const char *size_of(const char *session)
 {
     json_object *shown = host_show(session);
@@ -15,16 +16,11 @@ static const char *to_review(void)
     return pluck(TROUPE_JSON("ls", "--review", "--json"), NULL, "name");
 }
 
-static void start_worktree(const char *name, const char *command)
-{
-    TROUPE_OK("run", "--worktree", "--name", name, "--shell", command);
-}
-
 HOST_TEST(review, a_worktree_waits_with_what_its_merge_would_bring_until_it_is_merged)
 {
     repo_make("git config user.name me; git config user.email me@localhost; seq 9 > a; echo b > b");
-    start_worktree("job", "sed -i s/1/one/ a; git commit -qam one; echo same > c; rm b");
-    start_worktree("idle", "true");
+    repo_worktree("job", "sed -i s/1/one/ a; git commit -qam one; echo same > c; rm b");
+    repo_worktree("idle", "true");
     ASSERT_TEXT(size_of("job"), "3 2 2");
     ASSERT_TEXT(size_of("idle"), "0 0 0");
     ASSERT_TEXT(to_review(), "job");
@@ -54,7 +50,7 @@ HOST_TEST(review, files_that_git_converts_count_as_it_would_commit_them_and_no_f
               "git config filter.up.smudge 'tr A-Z a-z'; "
               "printf '*.bat eol=crlf\\n*.up filter=up\\n' > .gitattributes; "
               "printf '1\\r\\n2\\r\\n' | tee kept.bat > edited.bat; echo x > kept.up");
-    start_worktree("job", "rm \"$HOME/ran\"; printf '3\\r\\n' >> edited.bat; truncate -s 17M big");
+    repo_worktree("job", "rm \"$HOME/ran\"; printf '3\\r\\n' >> edited.bat; truncate -s 17M big");
 
     command_t *diff = ASSERT_EXIT(TROUPE("diff", "job"), 0);
     ASSERT_TEXT(repo_changes(diff->out), "+3");

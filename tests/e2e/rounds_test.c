@@ -10,7 +10,7 @@
 
 static void await_runs(const char *name, const char *marks)
 {
-    EVENTUALLY(test_exists(test_outside(name)) && !strcmp(test_read(test_outside(name)), marks));
+    EVENTUALLY(!strcmp(test_read(test_outside(name)), marks));
 }
 
 HOST_TEST(rounds, a_crash_repeats_no_script_and_a_check_that_a_power_cut_ends_has_failed)

@@ -133,7 +133,7 @@ HOST_TEST(sandbox_files, no_program_of_troupes_comes_from_the_workspace)
 HOST_TEST(sandbox_files, troupes_git_runs_nothing_and_writes_nowhere_that_was_planted)
 {
     sandbox_turn_on();
-    SH("git config --global user.name T; git config --global user.email t@example.invalid");
+    repo_name_user();
     repo_make("echo base > a");
     const char *program = plant(test_outside("planted"));
     const char *nest = arena_printf(

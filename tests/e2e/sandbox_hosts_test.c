@@ -1,15 +1,10 @@
 /* The hosts that commands in the sandbox ask for, with real clients. */
 #include "proto/base/text.h"
-#include "tests/support/host.h"
+#include "tests/e2e/inspect.h"
+#include "tests/e2e/replies.h"
 #include "tests/support/sandbox.h"
 
-#define BACKGROUND "{'calls':[{'name':'bash','input':{'command':%s,'background':true}}]}"
 #define TASK_OUTPUT(more) "{'calls':[{'name':'task_output','input':{'task':'t1'," more "}}]}"
-
-static const char *result(const char *id, size_t count)
-{
-    return dig_text(host_await(id, "tool.finished", count), "output");
-}
 
 static void answer(const char *id, size_t count, const char *word)
 {
@@ -43,7 +38,7 @@ HOST_TEST(sandbox_hosts, a_wait_and_a_download_outlast_the_actors_and_a_known_ho
     host_crash_all();
     test_write("go", "");
     EVENTUALLY(text_equal(test_read("again"), SITE_TEXT));
-    ASSERT_TEXT(result(id, 1), "before\nafter\nbefore\nafter\nbefore\nafter\n");
+    ASSERT_TEXT(inspect_output(id, 1), "before\nafter\nbefore\nafter\nbefore\nafter\n");
     ASSERT_TEXT(test_read("runs"), "x\n");
     ASSERT_TEXT(pluck(host_events(id), "request.opened", "host"),
                 FORMAT(SITE_ADDRESS ":%d", site.port));
@@ -61,13 +56,13 @@ HOST_TEST(sandbox_hosts, the_model_hears_why_a_host_was_not_reached)
     const char *id = PROMPT("--mode", "auto", "--deny", "fetch(127.0.0.3)", "work");
     host_await(id, "request.opened", 1);
     TROUPE_OK("answer", id, "deny", "use the mirror");
-    ASSERT_HAS(result(id, 1), "use the mirror");
+    ASSERT_HAS(inspect_output(id, 1), "use the mirror");
     ASSERT_HAS(test_read("page"), "The sandbox refused");
-    ASSERT_HAS(result(id, 2), "fetch(127.0.0.3)");
+    ASSERT_HAS(inspect_output(id, 2), "fetch(127.0.0.3)");
 
     host_await(id, "request.opened", 2);
     test_write("go", "");
-    ASSERT_HAS(result(id, 3), "when the client gave up");
+    ASSERT_HAS(inspect_output(id, 3), "when the client gave up");
     ASSERT_EXIT(TROUPE("wait", id), 0);
     ASSERT_TEXT(ARENA_CONCAT(test_arena(), site_hits(&site), site_hits(&banned)), "");
 }
@@ -109,7 +104,7 @@ HOST_TEST(sandbox_hosts, a_rule_from_one_answer_lets_the_other_waiting_connectio
     const char *id = PROMPT("--mode", "auto", "work");
     json_object *request = host_await(id, "request.opened", 2);
     TROUPE_OK("answer", id, "session", "--request", dig_text(request, "request"));
-    ASSERT_TEXT(result(id, 2), "served\n");
+    ASSERT_TEXT(inspect_output(id, 2), "served\n");
     EVENTUALLY(text_equal(test_read("page"), SITE_TEXT));
     ASSERT_EXIT(TROUPE("wait", id), 0);
 }
@@ -126,12 +121,12 @@ HOST_TEST(sandbox_hosts, task_output_tells_of_a_refusal_and_a_later_rule_lifts_i
     const char *id = PROMPT("--mode", "auto", "work");
     host_await(id, "request.opened", 1);
     TROUPE_OK("answer", id, "deny", "not now");
-    ASSERT_HAS(result(id, 2), "not now");
+    ASSERT_HAS(inspect_output(id, 2), "not now");
     ASSERT_EXIT(TROUPE("wait", id), 0);
 
     PROMPT("-s", id, "--allow", FORMAT("fetch(%s)", SITE_ADDRESS), "more");
-    ASSERT_HAS(result(id, 4), "has exited");
-    ASSERT_HAS(result(id, 4), SITE_TEXT "[The sandbox refused");
+    ASSERT_HAS(inspect_output(id, 4), "has exited");
+    ASSERT_HAS(inspect_output(id, 4), SITE_TEXT "[The sandbox refused");
 }
 
 HOST_TEST(sandbox_hosts, a_subagent_asks_through_its_parent_and_a_stop_withdraws_the_request)
@@ -145,7 +140,7 @@ HOST_TEST(sandbox_hosts, a_subagent_asks_through_its_parent_and_a_stop_withdraws
     answer(id, 1, "allow");
     json_object *request = host_await(id, "request.opened", 2);
     TROUPE_OK("stop", id);
-    ASSERT_HAS(result(dig_text(request, "agent"), 1), SITE_TEXT);
+    ASSERT_HAS(inspect_output(dig_text(request, "agent"), 1), SITE_TEXT);
     ASSERT_HAS(TROUPE("answer", id, "allow", "--request", dig_text(request, "request"))->err,
                "withdrawn");
     ASSERT_TEXT(site_hits(&site), "/one ");

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#define TEXT(...) ARENA_CONCAT(test_arena(), __VA_ARGS__)
+#define JOIN(...) ARENA_CONCAT(test_arena(), __VA_ARGS__)
 #define COMMIT "git -c user.name=T -c user.email=t@example.invalid commit -q"
 
 /* Gives the result of a command in a new session; the arguments are more of those of `run`. */
@@ -24,7 +24,7 @@ static const char *in_auto(const char *command)
 /* Starts a command that does `before`, waits for the file `go`, and does `after`. */
 static const char *caught_between(const char *before, const char *after)
 {
-    MODEL_SCRIPT("[{'bash':%s}]", TEXT(before, "; touch waits; " SH_AWAIT("go") "; ", after));
+    MODEL_SCRIPT("[{'bash':%s}]", JOIN(before, "; touch waits; " SH_AWAIT("go") "; ", after));
     const char *id = PROMPT("--mode", "auto", "go");
     EVENTUALLY(test_exists("waits"));
     return id;
@@ -33,7 +33,7 @@ static const char *caught_between(const char *before, const char *after)
 static void use_home(const char *script)
 {
     command_setenv("HOME", sandbox_neighbour(""));
-    SH(TEXT("cd && ", script));
+    SH(JOIN("cd && ", script));
 }
 
 HOST_TEST(sandbox_mounts, a_command_writes_the_workspace_and_what_is_listed_and_reads_no_secret)
@@ -45,7 +45,7 @@ HOST_TEST(sandbox_mounts, a_command_writes_the_workspace_and_what_is_listed_and_
     SH("mkdir sub && echo SECRET > sub/a.x && echo for-tests > .env");
     HOST_CONFIG("{'sandbox':{'write':['~/open'],'hide':['~/papers']},"
                 "'permissions':{'deny':['read(*.x)','bash(SECRET)']}}");
-    test_write("look", TEXT("cat ~/.ssh/key ~/papers/a ~/run/b sub/a.x .env ~/.npmrc ",
+    test_write("look", JOIN("cat ~/.ssh/key ~/papers/a ~/run/b sub/a.x .env ~/.npmrc ",
                             host_home()->config));
 
     const char *result = in_auto("sh look; touch made ~/open/made");
@@ -66,7 +66,7 @@ HOST_TEST(sandbox_mounts, a_command_writes_nothing_in_a_folder_outside_the_users
 {
     sandbox_turn_on();
     const char *path = sandbox_neighbour("made");
-    ASSERT_HAS(in_auto(TEXT("touch ", path)), "Read-only file system");
+    ASSERT_HAS(in_auto(JOIN("touch ", path)), "Read-only file system");
     cr_assert_not(test_exists(path));
 }
 
@@ -112,7 +112,7 @@ HOST_TEST(sandbox_mounts, the_variable_that_npm_warns_of_is_set_only_for_a_user_
 {
     sandbox_turn_on();
     use_home("mkdir bin");
-    command_setenv("PATH", TEXT(sandbox_neighbour("bin"), ":/usr/bin:/bin"));
+    command_setenv("PATH", JOIN(sandbox_neighbour("bin"), ":/usr/bin:/bin"));
     const char *show = "echo \"<$npm_config_store_dir>\"";
     if (!*SH("command -v pnpm || true"))
         ASSERT_HAS(in_auto(show), "<>");
@@ -128,8 +128,8 @@ HOST_TEST(sandbox_mounts, git_commits_in_a_checkout_a_submodule_and_a_worktree)
     repo_make("git -c protocol.file.allow=always submodule -q add \"$PWD/../lib\" lib");
     const char *work = "date +%N > a && git add . && " COMMIT "m made && git log -1 --format=%s";
     ASSERT_HAS(in_auto("git update-ref refs/troupe/new HEAD"), "Read-only file system");
-    ASSERT_TEXT(in_auto(TEXT(work, " && git gc -q")), "made\n");
-    ASSERT_TEXT(in_auto(TEXT("cd lib && ", work)), "made\n");
+    ASSERT_TEXT(in_auto(JOIN(work, " && git gc -q")), "made\n");
+    ASSERT_TEXT(in_auto(JOIN("cd lib && ", work)), "made\n");
     ASSERT_TEXT(RESULT(work, "--mode", "auto", .cwd = "lib"), "made\n");
     ASSERT_TEXT(RESULT(work, "--mode", "auto", "--worktree"), "made\n");
     ASSERT_TEXT(SH("git status -s --ignored"), " M lib\n");
@@ -142,7 +142,7 @@ HOST_TEST(sandbox_mounts, nothing_that_git_or_troupe_would_run_stays_planted)
     sandbox_turn_on();
     repo_make("mkdir hooks bin && touch a && git config core.hooksPath hooks");
     SH("git worktree add -q ../side && git update-ref refs/troupe/kept HEAD");
-    command_setenv("PATH", TEXT(test_path("bin:"), getenv("PATH")));
+    command_setenv("PATH", JOIN(test_path("bin:"), getenv("PATH")));
     const char *before = SH(snapshot);
 
     const char *result = in_auto(
@@ -157,7 +157,7 @@ HOST_TEST(sandbox_mounts, nothing_that_git_or_troupe_would_run_stays_planted)
     cr_assert_not(test_exists("new\xff/.git/hooks/pre-push"));
     ASSERT_HAS(test_read("new\xff/.git/config"), "name = \"N\"");
     ASSERT_LACKS(test_read("new\xff/.git/config"), "pager");
-    ASSERT_HAS(SH(TEXT("cat ", host_path("set-aside/*/*-config"))), "pager = x");
+    ASSERT_HAS(SH(JOIN("cat ", host_path("set-aside/*/*-config"))), "pager = x");
 
     /* The first command has left a name that is no text. */
     test_write("new\xff/.git/hooks/users-own", "");
@@ -198,7 +198,7 @@ HOST_TEST(sandbox_mounts, a_weeded_config_means_what_it_did_and_a_changed_progra
     ASSERT_TEXT(SH("git config --bool pull.rebase; git config core.pager;"
                    "git config branch.b.github-pr-owner-number"),
                 "true\nold\n7\n");
-    ASSERT_HAS(SH(TEXT("cat ", host_path("set-aside/*/*-config"))), "pager = planted");
+    ASSERT_HAS(SH(JOIN("cat ", host_path("set-aside/*/*-config"))), "pager = planted");
 }
 
 HOST_TEST(sandbox_mounts, what_is_harmless_or_out_of_a_commands_reach_is_left_as_it_is)
@@ -214,10 +214,10 @@ HOST_TEST(sandbox_mounts, what_is_harmless_or_out_of_a_commands_reach_is_left_as
 
     const char *go = sandbox_neighbour("go"), *waits = "sandbox/*/tmp/waits";
     MODEL_SCRIPT("[{'bash':%s}]",
-                 TEXT("touch /tmp/waits; until [ -e ", go, " ]; do sleep 0.02; done"));
+                 JOIN("touch /tmp/waits; until [ -e ", go, " ]; do sleep 0.02; done"));
     id = PROMPT("--mode", "auto", "--worktree", "go");
-    EVENTUALLY(*SH(TEXT("ls ", host_path(waits), " 2>/dev/null; true")));
-    SH(TEXT("git -C lib config alias.mine status && touch ", go));
+    EVENTUALLY(*SH(JOIN("ls ", host_path(waits), " 2>/dev/null; true")));
+    SH(JOIN("git -C lib config alias.mine status && touch ", go));
     TROUPE_OK("wait", id);
     cr_assert_not(test_exists(host_path("set-aside")));
 }
@@ -274,7 +274,7 @@ HOST_TEST(sandbox_mounts, what_a_stray_or_a_stopped_command_plants_is_undone)
     test_write("later", "");
     host_await(id, "strays.ended", 1);
     cr_assert_not(test_exists(".git/commondir"));
-    ASSERT_HAS(SH(TEXT("cat ", host_path("set-aside/*/notes"))), ".git/commondir was moved");
+    ASSERT_HAS(SH(JOIN("cat ", host_path("set-aside/*/notes"))), ".git/commondir was moved");
 
     id = caught_between("git init -q new; touch new/.git/hooks/pre-push", "true");
     TROUPE_OK("stop", id);
@@ -292,7 +292,7 @@ HOST_TEST(sandbox_mounts, the_sessions_tmp_lasts_until_rm_and_gc_takes_an_orphan
     ASSERT_HAS(model_heard(-1, "tool"), "|kept\n");
     ASSERT_HAS(in_auto("cat /tmp/own/a"), "No such file");
 
-    const char *folder = host_path(TEXT("sandbox/", dig_text(host_show("s"), "id")));
+    const char *folder = host_path(JOIN("sandbox/", dig_text(host_show("s"), "id")));
     cr_assert(test_exists(folder));
     TROUPE_OK("rm", "s");
     EVENTUALLY(!test_exists(folder));

@@ -7,11 +7,15 @@
 /* Marks its one start in `runs`, waits, and prints 42. */
 #define SLOW_COMMAND "echo x >> runs; " SH_AWAIT("go") "; echo $((6 * 7))"
 
-/* Replies for a script: that command; and "Hello", which stalls after "Hel". */
+/* Marks its start in `runs`, writes its own pid to `shell` and its keeper's to `keeper`, and waits.
+ */
+#define SLOW_WITH_PIDS "echo x >> runs; echo $PPID > keeper; echo $$ > shell; " SH_AWAIT("go")
+
+/* Replies for a script: SLOW_COMMAND; and "Hello", which stalls after "Hel". */
 #define SLOW_CALL "{'bash':'" SLOW_COMMAND "'}"
 #define SLOW_TEXT "{'chunks':['Hel',{'wait':'go'},'lo']}"
 
-/* Each gives a session in which no client is attached. */
+/* Each gives a session with no client attached: in SLOW_CALL, and in SLOW_TEXT. */
 NEVER_NULL const char *scene_in_command(void);
 NEVER_NULL const char *scene_in_stream(void);
 
@@ -30,4 +34,6 @@ void scene_run_another(void);
 
 /* Copies the built programs as an installation, and gives the path of its troupe. */
 NEVER_NULL const char *scene_install(void);
+
+/* The path of an actor's program in that installation. */
 NEVER_NULL const char *scene_installed(const char *program);

@@ -1,12 +1,9 @@
 /* The `bash` tool in the foreground, with the real host and real keepers. */
 #include "proto/base/text.h"
-#include "proto/os/file.h"
 #include "proto/wire/limits.h"
 #include "store/process/claim.h"
-#include "tests/support/host.h"
-
-/* Marks its one start, names its shell and its keeper, and waits. */
-#define SLOW "echo x >> runs; echo $PPID > keeper; echo $$ > shell; " SH_AWAIT("go")
+#include "tests/e2e/inspect.h"
+#include "tests/e2e/scene.h"
 
 static const char *start_bash(const char *command)
 {
@@ -28,14 +25,9 @@ static void assert_result(json_object *result, const char *status, const char *e
     ASSERT_TEXT(dig_text(result, "exit"), exit);
 }
 
-static size_t count_in(const char *folder)
-{
-    return file_list(test_arena(), host_path(folder)).count;
-}
-
 static size_t output_count(const char *session)
 {
-    return count_in(arena_printf(test_arena(), "output/%s", session));
+    return inspect_file_count(arena_printf(test_arena(), "output/%s", session));
 }
 
 HOST_TEST(shell, the_model_is_told_how_a_command_failed_and_nothing_is_left_on_disk)
@@ -48,7 +40,7 @@ HOST_TEST(shell, the_model_is_told_how_a_command_failed_and_nothing_is_left_on_d
     ASSERT_TEXT(pluck(host_events(id), "tool.finished", "exit"), "0 3 137 127");
     ASSERT_HAS(model_heard(-1, "tool"), "fine\n|bad\n[The command exited with status 3.]|"
                                         "[The command was ended by signal 9 (Killed).]|");
-    EVENTUALLY(count_in("keepers") + output_count(id) == 0);
+    EVENTUALLY(inspect_file_count("keepers") + output_count(id) == 0);
 }
 
 HOST_TEST(shell, a_typed_command_prints_only_its_own_output)
@@ -106,7 +98,7 @@ HOST_TEST(shell, long_output_is_cut_to_its_ends_and_stays_whole_in_the_file_that
     cr_assert_leq(strlen(output), RESULT_SIZE_MAX);
     const char *path = host_path(arena_printf(test_arena(), "output/%s/c1", id));
     ASSERT_HAS(output, path);
-    EVENTUALLY(count_in("keepers") == 0);
+    EVENTUALLY(inspect_file_count("keepers") == 0);
     ASSERT_TEXT(test_read(path), SH("seq 100000"));
 }
 
@@ -127,7 +119,7 @@ HOST_TEST(shell, f18_raw_bytes_that_grow_past_the_limit_as_text_keep_their_file)
     const char *id = start_bash("head -c 30000 /dev/zero; printf '\\377 end'");
     const char *output = dig_text(result_of(id), "output");
     cr_assert(strlen(output) <= RESULT_SIZE_MAX && text_ends(output, "\uFFFD end"));
-    EVENTUALLY(count_in("keepers") == 0);
+    EVENTUALLY(inspect_file_count("keepers") == 0);
     cr_assert_eq(output_count(id), 1);
 }
 
@@ -142,7 +134,7 @@ HOST_TEST(shell, f15_g6_what_a_command_leaves_running_lives_until_it_is_stopped)
     TROUPE_OK("stop", id, "--tasks");
     host_await(id, "strays.ended", 1);
     cr_assert_not(pid_is_alive(test_await_pid("stray")));
-    EVENTUALLY(count_in("keepers") == 0);
+    EVENTUALLY(inspect_file_count("keepers") == 0);
 }
 
 HOST_TEST(shell, f19_a_time_out_kills_what_ignores_term_and_tells_the_model)
@@ -156,7 +148,7 @@ HOST_TEST(shell, f19_a_time_out_kills_what_ignores_term_and_tells_the_model)
 
 HOST_TEST(shell, g6_a_stop_reaches_a_command_that_an_earlier_instance_started)
 {
-    const char *id = start_bash("echo began; " SLOW);
+    const char *id = start_bash("echo began; " SLOW_WITH_PIDS);
     pid_t shell = test_await_pid("shell");
     host_crash("shell");
     TROUPE_OK("stop", id);
@@ -166,18 +158,18 @@ HOST_TEST(shell, g6_a_stop_reaches_a_command_that_an_earlier_instance_started)
 
 HOST_TEST(shell, g6_a_command_whose_call_was_given_up_is_killed_by_the_next_instance)
 {
-    const char *id = start_bash(SLOW);
+    const char *id = start_bash(SLOW_WITH_PIDS);
     pid_t shell = test_await_pid("shell");
     host_signal("shell", SIGSTOP);
     TROUPE_OK("stop", id);
     ASSERT_TEXT(pluck(host_events(id), "tool.finished", "status"), "unknown");
     host_crash("shell");
-    EVENTUALLY(!pid_is_alive(shell) && count_in("keepers") == 0);
+    EVENTUALLY(!pid_is_alive(shell) && inspect_file_count("keepers") == 0);
 }
 
 HOST_TEST(shell, g8_f1_a_command_that_ends_while_no_actor_runs_has_its_real_result)
 {
-    const char *id = start_bash(SLOW "; echo 42; exit 7");
+    const char *id = start_bash(SLOW_WITH_PIDS "; echo 42; exit 7");
     pid_t keeper = test_await_pid("keeper");
     host_crash_all();
     test_write("go", "");
@@ -193,7 +185,7 @@ static const char *rows(void)
 
 HOST_TEST(shell, g8_a_command_whose_claim_is_gone_is_known_from_the_store_and_not_run_again)
 {
-    const char *id = start_bash(SLOW);
+    const char *id = start_bash(SLOW_WITH_PIDS);
     test_await_pid("shell");
     EVENTUALLY(strstr(rows(), "child"));
     host_wipe();
@@ -220,7 +212,7 @@ HOST_TEST(shell, g8_a_command_whose_claim_is_gone_before_its_pid_is_stored_is_no
 
 HOST_TEST(shell, g8_a_lost_store_neither_cuts_a_command_nor_runs_it_again)
 {
-    const char *id = start_bash(SLOW "; echo 42");
+    const char *id = start_bash(SLOW_WITH_PIDS "; echo 42");
     test_await_pid("shell");
     host_crash_all();
     SH("rm -r \"$TROUPE_HOME/state/shell\"");
@@ -232,7 +224,7 @@ HOST_TEST(shell, g8_a_lost_store_neither_cuts_a_command_nor_runs_it_again)
 
 HOST_TEST(shell, g8_a_killed_keeper_makes_the_result_unknown_and_takes_its_command_along)
 {
-    const char *id = start_bash(SLOW);
+    const char *id = start_bash(SLOW_WITH_PIDS);
     pid_t shell = test_await_pid("shell");
     kill(test_await_pid("keeper"), SIGKILL);
     assert_result(result_of(id), "unknown", "null", "Check before you repeat it");
@@ -242,7 +234,7 @@ HOST_TEST(shell, g8_a_killed_keeper_makes_the_result_unknown_and_takes_its_comma
 
 HOST_TEST(shell, g19_down_leaves_no_process_and_the_call_ends_cancelled)
 {
-    const char *id = start_bash("trap '' TERM; " SLOW);
+    const char *id = start_bash("trap '' TERM; " SLOW_WITH_PIDS);
     test_await_pid("shell");
     kill(test_await_pid("keeper"), SIGSTOP);
     TROUPE_OK("down");
@@ -253,7 +245,8 @@ HOST_TEST(shell, g19_down_leaves_no_process_and_the_call_ends_cancelled)
 
 HOST_TEST(shell, g19_the_time_limit_holds_while_no_actor_runs)
 {
-    MODEL_SCRIPT("[{'calls':[{'name':'bash','input':{'command':%s,'timeout':3}}]}]", SLOW);
+    MODEL_SCRIPT("[{'calls':[{'name':'bash','input':{'command':%s,'timeout':3}}]}]",
+                 SLOW_WITH_PIDS);
     const char *id = PROMPT("--mode", "auto", "work");
     pid_t shell = test_await_pid("shell");
     host_crash_all();
@@ -263,7 +256,7 @@ HOST_TEST(shell, g19_the_time_limit_holds_while_no_actor_runs)
 
 HOST_TEST(shell, g19_f17_the_output_cap_holds_while_no_actor_runs)
 {
-    const char *id = start_bash(SLOW "; yes 🙂 | head -n 20000000; echo last");
+    const char *id = start_bash(SLOW_WITH_PIDS "; yes 🙂 | head -n 20000000; echo last");
     pid_t keeper = test_await_pid("keeper");
     host_crash_all();
     test_write("go", "");

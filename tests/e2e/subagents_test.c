@@ -1,16 +1,12 @@
 /* The `agent` tool. A script is chosen by a word of a session's first prompt. */
 #include "proto/wire/limits.h"
+#include "tests/e2e/inspect.h"
+#include "tests/e2e/replies.h"
 #include "tests/support/host.h"
 
 #define AGENT(prompt) "{'name':'agent','input':{'prompt':'" prompt "'}}"
 #define BACKGROUND_AGENT(prompt)                                                                   \
     "{'name':'agent','input':{'prompt':'" prompt "','background':true}}"
-#define CALLS(calls) "{'calls':[" calls "]}"
-
-static const char *agent_of(const char *session, size_t number)
-{
-    return dig_text(host_await(session, "agent.started", number), "agent");
-}
 
 HOST_TEST(subagents, several_run_side_by_side_through_a_crash_and_each_last_reply_is_a_result)
 {
@@ -27,8 +23,8 @@ HOST_TEST(subagents, several_run_side_by_side_through_a_crash_and_each_last_repl
     ASSERT_EXIT(TROUPE("wait", id), 0);
     ASSERT_TEXT(model_heard(-1, "tool"), "First|Second");
     ASSERT_TEXT(test_read("one"), "x\n");
-    ASSERT_TEXT(dig_text(host_show(agent_of(id, 1)), "parent"), id);
-    ASSERT_TEXT(pluck(host_events(agent_of(id, 2)), "prompt", "origin"), "agent");
+    ASSERT_TEXT(dig_text(host_show(inspect_subagent(id, 1)), "parent"), id);
+    ASSERT_TEXT(pluck(host_events(inspect_subagent(id, 2)), "prompt", "origin"), "agent");
     cr_assert_eq(count_of(host_events(id), "turn.interrupted"), 0);
     ASSERT_TEXT(dig_text(TROUPE_JSON("show", "--json"), "id"), id);
 }
@@ -85,7 +81,7 @@ HOST_TEST(subagents, G10_a_stop_reaches_one_in_the_background_and_it_stays_stopp
     cr_assert_neq(kill(pid, 0), 0);
     host_crash_all();
 
-    ASSERT_EXIT(TROUPE("wait", agent_of("root", 1)), 4);
+    ASSERT_EXIT(TROUPE("wait", inspect_subagent("root", 1)), 4);
     ASSERT_TEXT(pluck(host_events("root"), "prompt", "origin"), "user");
 }
 
@@ -94,7 +90,7 @@ HOST_TEST(subagents, G29_a_pause_holds_them_too)
     MODEL_SCRIPT(
         "{'ROOT':[" CALLS(AGENT("CHILD")) "],'CHILD':[{'wait':'go','bash':'touch made'}]}");
     const char *id = PROMPT("--mode", "auto", "ROOT");
-    const char *child = agent_of(id, 1);
+    const char *child = inspect_subagent(id, 1);
     model_body(1);
     TROUPE_OK("pause", id);
     test_write("go", "");
@@ -149,4 +145,18 @@ HOST_TEST(subagents, a_request_from_the_background_does_not_cut_a_later_run_shor
     command_t *run = ASSERT_EXIT(TROUPE("run", "-s", id, "more"), 0);
     ASSERT_TEXT(run->out, "Next\n");
     ASSERT_EXIT(TROUPE("wait", id), 3);
+}
+
+HOST_TEST(wait, with_tasks_it_waits_for_a_subagent_and_the_turn_that_this_wakes)
+{
+    MODEL_SCRIPT("{'BOSS':[{'calls':[{'name':'agent','input':{'prompt':'HELPER',"
+                 "'background':true}}]}, 'Started', {'bash':'touch woken'}],"
+                 "'HELPER':[{'bash':'" SH_AWAIT("go") "'}]}");
+    const char *id = PROMPT("--mode", "auto", "BOSS");
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("wait", id), 0)->err, "1 subagent still running");
+    ASSERT_EXIT(TROUPE("wait", id, "--tasks", "--timeout", "0"), 124);
+    command_t *wait = TROUPE_START("wait", id, "--tasks");
+    test_write("go", "");
+    ASSERT_TEXT(ASSERT_EXIT(wait, 0)->err, "");
+    cr_assert(test_exists("woken"));
 }

@@ -1,15 +1,10 @@
 /* What the model is shown of commands and tasks, and the ways to wait for a task. */
 #include "proto/base/text.h"
-#include "tests/support/host.h"
+#include "tests/e2e/inspect.h"
+#include "tests/e2e/replies.h"
 
-#define TASK "{'calls':[{'name':'bash','input':{'command':%s,'background':true}}]}"
 #define OUTPUT(more) "{'calls':[{'name':'task_output','input':{'task':'t1'" more "}}]}"
 #define BASH_IN "{'calls':[{'name':'bash','input':{'command':%s,'workdir':%s}}]}"
-
-static const char *result(const char *id, size_t number)
-{
-    return dig_text(host_await(id, "tool.finished", number), "output");
-}
 
 HOST_TEST(workdir, a_command_runs_there_or_not_at_all)
 {
@@ -18,11 +13,11 @@ HOST_TEST(workdir, a_command_runs_there_or_not_at_all)
                  test_path("sub/../sub"), "touch ran", "nowhere");
     command_t *run = ASSERT_EXIT(TROUPE("run", "--mode", "auto", "--name", "s", "work"), 0);
     ASSERT_HAS(run->err, "cd sub && pwd");
-    ASSERT_TEXT(result("s", 1), ARENA_CONCAT(test_arena(), test_path("sub"), "\n"));
-    ASSERT_TEXT(result("s", 2), result("s", 1));
-    ASSERT_HAS(result("s", 3), "cannot use the folder");
+    ASSERT_TEXT(inspect_output("s", 1), ARENA_CONCAT(test_arena(), test_path("sub"), "\n"));
+    ASSERT_TEXT(inspect_output("s", 2), inspect_output("s", 1));
+    ASSERT_HAS(inspect_output("s", 3), "cannot use the folder");
     cr_assert_not(test_exists("ran"));
-    ASSERT_HAS(result("s", 4), "Give workdir");
+    ASSERT_HAS(inspect_output("s", 4), "Give workdir");
 }
 
 HOST_TEST(workdir, a_rule_does_not_follow_a_link_out_of_the_workspace)
@@ -40,12 +35,12 @@ HOST_TEST(printed, progress_and_colours_are_resolved_before_the_cut_and_the_file
     test_write("build",
                "bar() { seq 30000 | sed 's/.*/\\r\\x1b[32m&\\x1b[0m/' | tr -d '\\n'; echo; }\n"
                "bar; echo MIDDLE; bar\n");
-    MODEL_SCRIPT("[{'bash':'sh build'}, {'bash':'sh build; seq 30000; sh build'}," TASK "]",
+    MODEL_SCRIPT("[{'bash':'sh build'}, {'bash':'sh build; seq 30000; sh build'}," BACKGROUND "]",
                  "sh build");
     const char *id = PROMPT("--mode", "auto", "work");
     const char *plain = "30000\nMIDDLE\n30000\n";
-    ASSERT_TEXT(result(id, 1), plain);
-    const char *cut = result(id, 2);
+    ASSERT_TEXT(inspect_output(id, 1), plain);
+    const char *cut = inspect_output(id, 2);
     cr_assert(text_starts(cut, plain) && text_ends(cut, plain) && strstr(cut, "is left out"));
     ASSERT_TEXT(dig_text(host_await(id, "task.ended", 1), "output"), plain);
     ASSERT_HAS(test_read(host_path(arena_printf(test_arena(), "output/%s/t3", id))), "\r\33[32m1");
@@ -56,10 +51,10 @@ HOST_TEST(printed, a_key_that_an_escape_splits_is_masked_for_the_model_and_the_u
     test_write("secret", arena_printf(test_arena(), "%.9s\33[1m%s\n", MODEL_KEY, &MODEL_KEY[9]));
     MODEL_SCRIPT("[{'bash':'cat secret'}]");
     const char *id = PROMPT("--mode", "auto", "work");
-    ASSERT_TEXT(result(id, 1), REDACTED "\n");
+    ASSERT_TEXT(inspect_output(id, 1), REDACTED "\n");
     ASSERT_TEXT(TROUPE_OK("run", "-s", id, "--shell", "cat secret"), REDACTED "\n");
     TROUPE_OK("run", "-s", id, "--shell", "printf 'a\\rb'");
-    ASSERT_TEXT(result(id, 3), "a\rb");
+    ASSERT_TEXT(inspect_output(id, 3), "a\rb");
     TROUPE_OK("run", "-s", id, "next");
     ASSERT_HAS(model_heard(-1, "user"), "<output>\nb\n");
 }
@@ -73,11 +68,11 @@ HOST_TEST(printed, results_fit_a_small_context_and_keep_the_file_that_they_name)
         "seq 9000; echo end; sleep 999");
     const char *id = PROMPT("--mode", "auto", "work");
     const char *path = host_path(arena_printf(test_arena(), "output/%s/c1", id));
-    cr_assert(text_ends(result(id, 1), "\n9000\n[The command exited with status 3.]"));
-    ASSERT_HAS(result(id, 1), ARENA_CONCAT(test_arena(), path, "]"));
-    ASSERT_HAS(result(id, 3), "/t2]");
+    cr_assert(text_ends(inspect_output(id, 1), "\n9000\n[The command exited with status 3.]"));
+    ASSERT_HAS(inspect_output(id, 1), ARENA_CONCAT(test_arena(), path, "]"));
+    ASSERT_HAS(inspect_output(id, 3), "/t2]");
     for (size_t i = 1; i <= 3; i++)
-        cr_assert_leq((int64_t)strlen(result(id, i)),
+        cr_assert_leq((int64_t)strlen(inspect_output(id, i)),
                       json_int(host_await(id, "tool.called", i), "room", 0));
     ASSERT_TEXT(test_read(path), SH("seq 9000"));
 }
@@ -87,39 +82,39 @@ HOST_TEST(printed, remarks_name_a_stray_a_missing_apply_patch_and_the_way_out_of
     MODEL_SCRIPT("[{'bash':'sleep 999 &'}, {'bash':'apply_patch x; true'},"
                  "{'calls':[{'name':'bash','input':{'command':'sleep 999','timeout':0.1}}]}]");
     const char *id = PROMPT("--mode", "auto", "work");
-    ASSERT_TEXT(result(id, 1), "[A process that this command started is still running.]");
-    ASSERT_HAS(result(id, 2), "Use edit or write.]");
-    ASSERT_HAS(result(id, 3), "killed. Give a longer timeout, or set background.]");
+    ASSERT_TEXT(inspect_output(id, 1), "[A process that this command started is still running.]");
+    ASSERT_HAS(inspect_output(id, 2), "Use edit or write.]");
+    ASSERT_HAS(inspect_output(id, 3), "killed. Give a longer timeout, or set background.]");
 }
 
 HOST_TEST(task_output, only_what_is_new_is_given_also_after_a_crash_and_in_mid_key)
 {
     test_write("first", arena_printf(test_arena(), "old\n\33[1mready\33[0m\nkey %.12s", MODEL_KEY));
     test_write("second", arena_printf(test_arena(), "%s then\nport 80\n", &MODEL_KEY[12]));
-    MODEL_SCRIPT("[" TASK "," OUTPUT(",'wait':600,'until':'^ready$'") "," OUTPUT(
+    MODEL_SCRIPT("[" BACKGROUND "," OUTPUT(",'wait':600,'until':'^ready$'") "," OUTPUT(
                      ",'until':%s") "," OUTPUT(",'wait':0.1") "]",
                  "cat first; " SH_AWAIT("go") "; cat second; sleep 999", "ready|port \\d+");
     const char *id = PROMPT("--mode", "auto", "work");
-    ASSERT_HAS(result(id, 2), "Its output:\nold\nready\nkey " REDACTED);
+    ASSERT_HAS(inspect_output(id, 2), "Its output:\nold\nready\nkey " REDACTED);
     host_await(id, "tool.started", 3);
     host_crash_all();
     SH("rm -r \"$TROUPE_HOME/state/shell\"");
     test_write("go", "");
 
-    ASSERT_HAS(result(id, 3), "matched: \"port 80\". Its new output:\n then\nport 80\n");
-    ASSERT_HAS(result(id, 4), "has not ended within 0.1 s. It has printed nothing new.");
+    ASSERT_HAS(inspect_output(id, 3), "matched: \"port 80\". Its new output:\n then\nport 80\n");
+    ASSERT_HAS(inspect_output(id, 4), "has not ended within 0.1 s. It has printed nothing new.");
 }
 
 HOST_TEST(task_output, a_wait_ends_with_the_task_whose_end_then_needs_no_wake_up)
 {
-    MODEL_SCRIPT("[" TASK "," OUTPUT(",'wait':600,'until':'never'") "]",
+    MODEL_SCRIPT("[" BACKGROUND "," OUTPUT(",'wait':600,'until':'never'") "]",
                  SH_AWAIT("go") "; echo over; exit 3");
     const char *id = PROMPT("--mode", "auto", "work");
     EVENTUALLY(strstr(SH("mdb_dump -p \"$TROUPE_HOME/state/shell\""), "deadline"));
     TROUPE_OK("tasks", id, "--output", "t1");
     test_write("go", "");
 
-    ASSERT_TEXT(result(id, 2), "Task t1 has exited with status 3. Its output:\nover\n");
+    ASSERT_TEXT(inspect_output(id, 2), "Task t1 has exited with status 3. Its output:\nover\n");
     ASSERT_TEXT(pluck(host_events(id), "prompt", "origin"), "user");
     EVENTUALLY(!strstr(SH("mdb_dump -p \"$TROUPE_HOME/state/shell\""), "deadline"));
 }
@@ -127,20 +122,21 @@ HOST_TEST(task_output, a_wait_ends_with_the_task_whose_end_then_needs_no_wake_up
 /* The actor never lives for as long as the wait. */
 HOST_TEST(task_output, a_restart_does_not_start_a_wait_anew)
 {
-    MODEL_SCRIPT("[" TASK "," OUTPUT(",'wait':2") "]", "sleep 999");
+    MODEL_SCRIPT("[" BACKGROUND "," OUTPUT(",'wait':2") "]", "sleep 999");
     const char *id = PROMPT("--mode", "auto", "work");
     host_await(id, "tool.started", 2);
     EVENTUALLY((host_crash("shell"), count_of(host_events(id), "tool.finished") == 2));
-    ASSERT_HAS(result(id, 2), "It has not ended within 2 s.");
+    ASSERT_HAS(inspect_output(id, 2), "It has not ended within 2 s.");
 }
 
 HOST_TEST(task_output, a_wait_ends_at_a_steer_and_at_a_stop)
 {
-    MODEL_SCRIPT("[" TASK "," OUTPUT(",'wait':600") "," OUTPUT(",'wait':600") "]", "sleep 999");
+    MODEL_SCRIPT("[" BACKGROUND "," OUTPUT(",'wait':600") "," OUTPUT(",'wait':600") "]",
+                 "sleep 999");
     const char *id = PROMPT("--mode", "auto", "work");
     host_await(id, "tool.started", 2);
     PROMPT("-s", id, "--steer", "LEFT");
-    ASSERT_HAS(result(id, 2), "the user has sent a message");
+    ASSERT_HAS(inspect_output(id, 2), "the user has sent a message");
     host_await(id, "tool.started", 3);
     TROUPE_OK("stop", id);
     ASSERT_TEXT(pluck(host_events(id), "tool.finished", "status"), "ok ok cancelled");
@@ -148,7 +144,7 @@ HOST_TEST(task_output, a_wait_ends_at_a_steer_and_at_a_stop)
 
 HOST_TEST(task_output, a_bad_pattern_is_an_error_a_hard_one_is_quick_and_no_task_lists_them)
 {
-    MODEL_SCRIPT("[{'calls':[{'name':'task_output','input':{}}]}," TASK
+    MODEL_SCRIPT("[{'calls':[{'name':'task_output','input':{}}]}," BACKGROUND
                  ",{'calls':[{'name':'task_output','input':{'task':'t2','until':'('}},"
                  "{'name':'task_output','input':{'task':'t2','until':'^(0+)+[xy]|^end'}}]},"
                  "{'calls':[{'name':'task_output','input':{}}]}]",
@@ -159,51 +155,18 @@ HOST_TEST(task_output, a_bad_pattern_is_an_error_a_hard_one_is_quick_and_no_task
     ASSERT_HAS(heard, "This session has no tasks.|");
     ASSERT_HAS(heard, "`until` must be a regular expression");
     ASSERT_HAS(heard, "`until` matched: \"end\"");
-    ASSERT_HAS(result(id, 5), "Its command: printf");
+    ASSERT_HAS(inspect_output(id, 5), "Its command: printf");
 }
 
 HOST_TEST(task_output, what_is_new_is_known_after_the_middle_of_a_full_file_is_dropped)
 {
     MODEL_SCRIPT(
-        "[" TASK ",{'bash':'" SH_AWAIT("full") "'}," OUTPUT("") ",{'bash':'touch go; " SH_AWAIT(
-            "again") "'}," OUTPUT("") "]",
+        "[" BACKGROUND ",{'bash':'" SH_AWAIT("full") "'}," OUTPUT(
+            "") ",{'bash':'touch go; " SH_AWAIT("again") "'}," OUTPUT("") "]",
         "head -c 63M /dev/zero | tr '\\0' a; echo; echo OLD; "
         "until grep -qs OLD <(tail -c9 \"$TROUPE_HOME\"/output/*/t1); do sleep 0.02; done; "
         "touch full; " SH_AWAIT("go") "; yes | head -c 1200K; touch again; sleep 999");
     const char *id = PROMPT("--mode", "auto", "work");
-    cr_assert(text_ends(result(id, 3), "aaa\nOLD\n"));
-    ASSERT_HAS(result(id, 5), " bytes were dropped here]\ny\n");
-}
-
-HOST_TEST(steer, a_command_that_hangs_goes_on_as_a_task)
-{
-    MODEL_SCRIPT("[{'bash':'echo x >> runs; echo early; " SH_AWAIT("go") "; echo late'}]");
-    const char *id = PROMPT("--mode", "auto", "WORK");
-    EVENTUALLY(test_exists("runs"));
-    PROMPT("-s", id, "--steer", "LEFT");
-    host_crash("shell");
-    ASSERT_HAS(ASSERT_EXIT(TROUPE("wait", id), 0)->err, "1 background task still running");
-    ASSERT_HAS(model_heard(-1, "tool"), "as task t1");
-    ASSERT_HAS(model_heard(-1, "user"), "LEFT");
-
-    host_crash_all();
-    test_write("go", "");
-    ASSERT_EXIT(TROUPE("wait", id, "--tasks"), 0);
-    ASSERT_HAS(model_heard(-1, "user"), "early\nlate\n");
-    ASSERT_TEXT(TROUPE_OK("tasks", id, "--output", "t1"), "early\nlate\n");
-    ASSERT_TEXT(test_read("runs"), "x\n");
-}
-
-HOST_TEST(wait, with_tasks_it_waits_for_a_subagent_and_the_turn_that_this_wakes)
-{
-    MODEL_SCRIPT("{'BOSS':[{'calls':[{'name':'agent','input':{'prompt':'HELPER',"
-                 "'background':true}}]}, 'Started', {'bash':'touch woken'}],"
-                 "'HELPER':[{'bash':'" SH_AWAIT("go") "'}]}");
-    const char *id = PROMPT("--mode", "auto", "BOSS");
-    ASSERT_HAS(ASSERT_EXIT(TROUPE("wait", id), 0)->err, "1 subagent still running");
-    ASSERT_EXIT(TROUPE("wait", id, "--tasks", "--timeout", "0"), 124);
-    command_t *wait = TROUPE_START("wait", id, "--tasks");
-    test_write("go", "");
-    ASSERT_TEXT(ASSERT_EXIT(wait, 0)->err, "");
-    cr_assert(test_exists("woken"));
+    cr_assert(text_ends(inspect_output(id, 3), "aaa\nOLD\n"));
+    ASSERT_HAS(inspect_output(id, 5), " bytes were dropped here]\ny\n");
 }

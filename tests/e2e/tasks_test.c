@@ -2,10 +2,10 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/wire/limits.h"
-#include "tests/support/host.h"
+#include "tests/e2e/inspect.h"
+#include "tests/e2e/replies.h"
+#include "tests/e2e/scene.h"
 
-#define SLOW "echo x >> runs; echo $PPID > keeper; echo $$ > shell; " SH_AWAIT("go")
-#define BACKGROUND "{'calls':[{'name':'bash','input':{'command':%s,'background':true}}]}"
 #define TASK_TOOL "{'calls':[{'name':%s,'input':{'task':%s}}]}"
 
 /* The session is idle when it returns, and its task is t1. */
@@ -27,14 +27,9 @@ static json_object *assert_end(const char *id, const char *status, const char *o
     return ended;
 }
 
-static size_t claim_count(void)
-{
-    return file_list(test_arena(), host_path("keepers")).count;
-}
-
 HOST_TEST(tasks, g17_one_keeps_its_pid_across_crashes_and_its_end_wakes_the_session_once)
 {
-    const char *id = start_task(SLOW "; echo $((6 * 7)); exit 3");
+    const char *id = start_task(SLOW_WITH_PIDS "; echo $((6 * 7)); exit 3");
     pid_t shell = test_await_pid("shell");
     host_crash("shell");
     host_crash_all();
@@ -47,14 +42,14 @@ HOST_TEST(tasks, g17_one_keeps_its_pid_across_crashes_and_its_end_wakes_the_sess
     ASSERT_HAS(model_heard(-1, "user"), "42\n");
     host_crash_all();
     ASSERT_TEXT(dig_text(assert_end(id, "exited", "user task"), "exit"), "3");
-    EVENTUALLY(claim_count() == 0);
+    EVENTUALLY(inspect_file_count("keepers") == 0);
     ASSERT_TEXT(TROUPE_OK("tasks", id, "--output", "t1"), "42\n");
     ASSERT_TEXT(test_read("runs"), "x\n");
 }
 
 HOST_TEST(tasks, an_end_that_the_log_lacks_is_known_from_the_store_when_the_claim_is_gone)
 {
-    const char *id = start_task(SLOW "; exit 3");
+    const char *id = start_task(SLOW_WITH_PIDS "; exit 3");
     host_signal("registry", SIGSTOP);
     test_write("go", "");
     EVENTUALLY(strstr(SH("mdb_dump -p \"$TROUPE_HOME/state/shell\""), "ended"));
@@ -78,7 +73,7 @@ HOST_TEST(tasks, output_that_holds_the_key_reaches_the_user_and_not_the_tap)
 HOST_TEST(tasks, output_stays_out_of_the_log_when_the_keys_to_mask_are_lost)
 {
     test_write("secret", MODEL_KEY);
-    const char *id = start_task(SLOW "; cat secret");
+    const char *id = start_task(SLOW_WITH_PIDS "; cat secret");
     host_await(id, "turn.ended", 1);
     SH("rm \"$TROUPE_HOME\"/vault/*");
     host_crash("shell");
@@ -111,7 +106,7 @@ HOST_TEST(tasks, g8_g17_each_starts_and_ends_once_wherever_the_shell_is_killed)
         host_kill("shell");
     }
     host_await(id, "task.ended", COUNT);
-    EVENTUALLY(claim_count() == 0);
+    EVENTUALLY(inspect_file_count("keepers") == 0);
     json_object *events = host_events(id);
     cr_assert_eq(count_of(where(events, "status", "exited"), "task.ended"), COUNT);
     cr_assert_eq(count_of(where(events, "origin", "task"), "prompt"), COUNT);
@@ -121,7 +116,7 @@ HOST_TEST(tasks, g8_g17_each_starts_and_ends_once_wherever_the_shell_is_killed)
 HOST_TEST(tasks, g17_an_end_while_no_actor_runs_is_logged_later_without_the_key)
 {
     test_write("secret", MODEL_KEY);
-    const char *id = start_task(SLOW "; seq 5000; cat secret; echo ' end'");
+    const char *id = start_task(SLOW_WITH_PIDS "; seq 5000; cat secret; echo ' end'");
     pid_t keeper = test_await_pid("keeper");
     host_crash_all();
     test_write("go", "");
@@ -133,7 +128,7 @@ HOST_TEST(tasks, g17_an_end_while_no_actor_runs_is_logged_later_without_the_key)
 
 HOST_TEST(tasks, g18_one_whose_keeper_is_killed_is_lost_and_does_not_run_on)
 {
-    const char *id = start_task(SLOW);
+    const char *id = start_task(SLOW_WITH_PIDS);
     pid_t shell = test_await_pid("shell");
     kill(test_await_pid("keeper"), SIGKILL);
     ASSERT_TEXT(dig_text(assert_end(id, "lost", "user task"), "exit"), "null");
@@ -142,7 +137,7 @@ HOST_TEST(tasks, g18_one_whose_keeper_is_killed_is_lost_and_does_not_run_on)
 
 HOST_TEST(tasks, g18_one_whose_claim_did_not_reach_the_disk_is_lost_and_not_run_again)
 {
-    const char *id = start_task(SLOW);
+    const char *id = start_task(SLOW_WITH_PIDS);
     test_await_pid("shell");
     host_wipe();
     file_remove_tree(host_path("keepers"));
@@ -152,7 +147,7 @@ HOST_TEST(tasks, g18_one_whose_claim_did_not_reach_the_disk_is_lost_and_not_run_
 
 HOST_TEST(tasks, g19_down_kills_one_and_that_wakes_nobody)
 {
-    const char *id = start_task(SLOW);
+    const char *id = start_task(SLOW_WITH_PIDS);
     test_await_pid("shell");
     TROUPE_OK("down");
     cr_assert_eq(host_process_count(NULL), 0);
@@ -161,7 +156,7 @@ HOST_TEST(tasks, g19_down_kills_one_and_that_wakes_nobody)
 
 HOST_TEST(tasks, g10_one_outlives_a_stop_and_its_end_then_wakes_nobody)
 {
-    MODEL_SCRIPT("[" BACKGROUND ", {'text':'thinking','hang':true}]", SLOW);
+    MODEL_SCRIPT("[" BACKGROUND ", {'text':'thinking','hang':true}]", SLOW_WITH_PIDS);
     const char *id = PROMPT("--mode", "auto", "work");
     host_await(id, "text", 1);
     TROUPE_OK("stop", id);
@@ -201,14 +196,14 @@ HOST_TEST(tasks, what_one_leaves_running_is_held_until_that_ends_too)
     test_write("go", "");
     host_await(id, "strays.ended", 1);
     ASSERT_TEXT(TROUPE_OK("tasks", id, "--output", "t1"), "early\nlate\n");
-    EVENTUALLY(claim_count() == 0);
+    EVENTUALLY(inspect_file_count("keepers") == 0);
 }
 
 HOST_TEST(tasks, the_model_reads_one_and_its_kill_returns_when_it_is_gone)
 {
     MODEL_SCRIPT(
         "[" BACKGROUND ", {'bash':%s}," TASK_TOOL "," TASK_TOOL ", {'bash':%s}," TASK_TOOL "]",
-        "trap '' TERM; echo serving; " SLOW,
+        "trap '' TERM; echo serving; " SLOW_WITH_PIDS,
         "until grep -qs serving \"$TROUPE_HOME\"/output/*/t1; do sleep 0.02; done; " SH_AWAIT(
             "shell"),
         "task_output", "t1", "task_kill", "t1", "kill -0 $(cat shell) 2>&- || echo gone",
@@ -233,7 +228,7 @@ HOST_TEST(tasks, an_id_that_names_no_task_is_an_error_for_the_model)
 
 HOST_TEST(tasks, output_comes_in_pages_that_cut_no_character)
 {
-    const char *id = start_task("yes 日本 | head -n 500000; printf '\\346\\227'; " SLOW);
+    const char *id = start_task("yes 日本 | head -n 500000; printf '\\346\\227'; " SLOW_WITH_PIDS);
     const char *whole = arena_strdup(test_arena(), SH("yes 日本 | head -n 500000"));
     test_await_pid("shell");
     EVENTUALLY(text_equal(TROUPE_OK("tasks", id, "--output", "t1"), whole));

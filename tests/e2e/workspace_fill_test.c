@@ -8,11 +8,6 @@
 #define COMMIT "git add . && git commit -qm more"
 #define ADD "git -c protocol.file.allow=always submodule -q add "
 
-static void name_user(void)
-{
-    SH("git config --global user.name T; git config --global user.email t@example.invalid");
-}
-
 static const char *in_worktree(const char *session, const char *script)
 {
     return SH(script, .cwd = dig_text(host_show(session), "cwd"));
@@ -20,7 +15,7 @@ static const char *in_worktree(const char *session, const char *script)
 
 HOST_TEST(fill, submodules_need_no_network_and_stop_no_merge_or_rm_after_a_crash_half_way)
 {
-    name_user();
+    repo_name_user();
     SH("git init -q ~/deep && cd ~/deep && echo deep > d && " COMMIT " && "
        "git init -q ~/lib && cd ~/lib && echo lib > l && " ADD "~/deep deep && " COMMIT);
     repo_make(ADD
@@ -49,7 +44,7 @@ HOST_TEST(fill, submodules_need_no_network_and_stop_no_merge_or_rm_after_a_crash
 
 HOST_TEST(fill, a_submodule_is_fetched_only_from_a_url_that_the_user_has_committed)
 {
-    name_user();
+    repo_name_user();
     SH("git config --global protocol.file.allow always; "
        "git init -q ~/lib && cd ~/lib && echo lib > l && " COMMIT "; git clone -q ~/lib ~/gone; "
        "git clone -q ~/lib ~/secret");
@@ -75,7 +70,7 @@ HOST_TEST(fill, a_submodule_is_fetched_only_from_a_url_that_the_user_has_committ
 
 HOST_TEST(fill, it_has_its_base_its_set_up_and_only_the_files_that_are_safe_to_include)
 {
-    name_user();
+    repo_name_user();
     repo_make("mkdir sub ~/outside; ln -s ~/outside conf; echo old > sub/a; "
               "printf '%s\\n' '*.env' '*.log' > .gitignore");
     SH("git tag v1; rm conf; echo new > sub/a; echo late >> .gitignore; "
@@ -119,7 +114,7 @@ HOST_TEST(fill, the_patterns_may_be_in_utf16_and_have_any_line_ends)
 
 HOST_TEST(fill, a_fork_has_the_files_and_the_commit_of_its_turn_and_outlives_its_source)
 {
-    name_user();
+    repo_name_user();
     repo_make("mkdir dir old; echo base | tee a dir/b old/c");
     SH("git config filter.mine.smudge 'touch ~/ran; cat'");
     const char *work = "echo '* filter=mine' > .gitattributes; " COMMIT "; echo one > a; "

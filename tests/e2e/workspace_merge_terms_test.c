@@ -8,7 +8,7 @@
 
 static void make_repository(const char *script)
 {
-    SH("git config --global user.name T; git config --global user.email t@example.invalid");
+    repo_name_user();
     repo_make(script);
 }
 
@@ -235,7 +235,7 @@ HOST_TEST(merge_terms, a_link_on_the_way_to_the_sessions_folder_does_not_widen_t
     ASSERT_EXIT(fork, 6);
 }
 
-HOST_TEST(merge_terms, a_link_in_place_of_a_folder_that_the_config_opens_does_not_either)
+HOST_TEST(merge_terms, a_link_in_place_of_a_folder_that_the_config_opens_widens_nothing)
 {
     sandbox_turn_on();
     HOST_CONFIG("{'sandbox':{'write':['../out']}}");

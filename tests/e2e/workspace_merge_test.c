@@ -12,7 +12,7 @@
 /* A session `job` that has run this command; it gives the worktree. */
 static const char *start(const char *command)
 {
-    SH("git config --global user.name T; git config --global user.email t@example.invalid");
+    repo_name_user();
     repo_make("echo base | tee a mine > /dev/null");
     TROUPE_OK("run", "--worktree", "--name", "job", "--shell", command);
     test_write(test_outside("actor"), arena_printf(test_arena(), "%d", host_pid("workspace")));

@@ -18,13 +18,6 @@ static void make_project(void)
               "git submodule -q add ~/lib lib && git config submodule.lib.ignore all");
 }
 
-/* Gives the worktree. */
-static const char *work_aside(const char *name, const char *command)
-{
-    TROUPE_OK("run", "--worktree", "--name", name, "--shell", command);
-    return dig_text(host_show(name), "cwd");
-}
-
 typedef struct {
     const char *command;
     const char *reason;
@@ -36,7 +29,7 @@ static void assert_merge_and_rm_refuse(const case_t *cases, size_t count)
     const char *head = SH("git rev-parse main");
     for (size_t i = 0; i < count; i++) {
         const char *name = arena_printf(test_arena(), "job%zu", i);
-        work_aside(name, cases[i].command);
+        repo_worktree(name, cases[i].command);
 
         ASSERT_REFUSED(TROUPE("merge", name), cases[i].reason);
         ASSERT_REFUSED(TROUPE("rm", name), cases[i].reason);
@@ -83,7 +76,8 @@ HOST_TEST(removal, merge_and_rm_name_what_git_has_under_way)
 HOST_TEST(removal, the_ways_out_that_they_name_work)
 {
     make_project();
-    work_aside("job", "git clone -q ~/lib new; " FILL "(cd lib; echo x > x; " COMMIT "); " COMMIT);
+    repo_worktree("job",
+                  "git clone -q ~/lib new; " FILL "(cd lib; echo x > x; " COMMIT "); " COMMIT);
 
     repo_turn("job", "mv new/.git ~/away; git rm -q --cached new; "
                      "git -C lib push -q origin HEAD:refs/heads/fix");
@@ -98,9 +92,9 @@ HOST_TEST(removal, the_ways_out_that_they_name_work)
 HOST_TEST(removal, changes_that_status_hides_stop_rm_and_come_home)
 {
     make_project();
-    work_aside("assumed", "git update-index --assume-unchanged a; echo assumed > a");
-    work_aside("skipped", "git update-index --skip-worktree src/b; echo skipped > src/b");
-    work_aside("sparse", "git sparse-checkout set none; mkdir out; echo sparse > out/c");
+    repo_worktree("assumed", "git update-index --assume-unchanged a; echo assumed > a");
+    repo_worktree("skipped", "git update-index --skip-worktree src/b; echo skipped > src/b");
+    repo_worktree("sparse", "git sparse-checkout set none; mkdir out; echo sparse > out/c");
     static const char *const names[] = {"assumed", "skipped", "sparse"};
     for (size_t i = 0; i < ARRAY_COUNT(names); i++) {
         ASSERT_REFUSED(TROUPE("rm", names[i]), "not merged");
@@ -113,7 +107,8 @@ HOST_TEST(removal, changes_that_status_hides_stop_rm_and_come_home)
 HOST_TEST(removal, commits_on_no_branch_or_in_an_ignored_repository_stop_rm)
 {
     make_project();
-    work_aside("job", "git switch -q --detach; echo x > x; " COMMIT "; git rev-parse HEAD > ~/id");
+    repo_worktree("job",
+                  "git switch -q --detach; echo x > x; " COMMIT "; git rev-parse HEAD > ~/id");
     ASSERT_REFUSED(TROUPE("rm", "job"), "on no branch");
     repo_turn("job", "git switch -q troupe/job");
     ASSERT_REFUSED(TROUPE("rm", "job"), "on no branch");
@@ -129,8 +124,8 @@ HOST_TEST(removal, a_tag_vouches_for_a_commit_only_in_a_repository_that_has_made
 {
     make_project();
     SH("git -C ~/lib tag v1");
-    work_aside("made", "git init -q data/new; cd data/new; echo x > x; " COMMIT "; git tag v1");
-    work_aside("cloned", "git clone -q --depth 1 --branch v1 file://$HOME/lib data/clone");
+    repo_worktree("made", "git init -q data/new; cd data/new; echo x > x; " COMMIT "; git tag v1");
+    repo_worktree("cloned", "git clone -q --depth 1 --branch v1 file://$HOME/lib data/clone");
 
     ASSERT_REFUSED(TROUPE("rm", "made"), "/data/new has commits");
     TROUPE_OK("rm", "cloned");
@@ -139,7 +134,7 @@ HOST_TEST(removal, a_tag_vouches_for_a_commit_only_in_a_repository_that_has_made
 HOST_TEST(removal, a_worktree_stays_while_another_is_to_be_merged_into_it)
 {
     make_project();
-    const char *outer = work_aside("outer", "true");
+    const char *outer = repo_worktree("outer", "true");
     TROUPE_OK("run", "--worktree", "--name", "inner", "--shell", "echo inner > a", .cwd = outer);
 
     TROUPE_OK("rm", "outer");
@@ -161,8 +156,8 @@ HOST_TEST(removal, a_plain_rm_leaves_the_ignored_files_in_the_trash_and_force_do
        "~/ignore");
     command_setenv("GIT_CONFIG_GLOBAL", test_outside("other"));
     const char *command = FILL "mkdir data; echo x | tee data/x lib/l.o src/b.log; chmod 500 data";
-    work_aside("plain", command);
-    work_aside("forced", command);
+    repo_worktree("plain", command);
+    repo_worktree("forced", command);
     const char *trash = arena_printf(test_arena(), "/trash/%s", dig_text(host_show("plain"), "id"));
 
     ASSERT_HAS(ASSERT_EXIT(TROUPE("rm", "plain"), 0)->err, trash);
@@ -181,7 +176,7 @@ HOST_TEST(removal, what_a_filter_keeps_out_of_git_goes_to_the_trash)
     make_project();
     SH("git config filter.strip.clean 'sed /result/d'; "
        "printf '*.nb filter=strip\\n*.bin filter=lfs\\n' > .git/info/attributes");
-    work_aside("job", "printf 'code\\nresult\\n' > src/x.nb; echo x > x.bin");
+    repo_worktree("job", "printf 'code\\nresult\\n' > src/x.nb; echo x > x.bin");
     TROUPE_OK("merge", "job");
 
     ASSERT_HAS(ASSERT_EXIT(TROUPE("rm", "job"), 0)->err, "/trash/");
@@ -210,7 +205,7 @@ HOST_TEST(removal, trash_goes_after_seven_days_at_gc_and_by_itself)
 HOST_TEST(removal, gc_finds_a_deleted_sessions_worktree_after_the_store_is_lost)
 {
     make_project();
-    const char *folder = work_aside("job", "true");
+    const char *folder = repo_worktree("job", "true");
     const char *late = "case \"$*\" in *refs/worktree*) echo late > a;; esac";
     TROUPE_OK("rm", "job", .env = {repo_path_with(late)});
     EVENTUALLY(strstr(TROUPE("gc")->err, "not merged"));
@@ -228,7 +223,7 @@ HOST_TEST(removal, gc_finds_a_deleted_sessions_worktree_after_the_store_is_lost)
 HOST_TEST(removal, gc_takes_no_branch_of_the_users_for_a_lost_sessions)
 {
     make_project();
-    const char *folder = work_aside("job", "true");
+    const char *folder = repo_worktree("job", "true");
     TROUPE_OK("rm", "job",
               .env = {repo_path_with("case \"$*\" in *refs/worktree*) echo late > a;; esac")});
     EVENTUALLY(strstr(TROUPE("gc")->err, "not merged"));
@@ -244,7 +239,7 @@ HOST_TEST(removal, gc_takes_no_branch_of_the_users_for_a_lost_sessions)
 HOST_TEST(removal, work_that_comes_after_rms_check_is_kept)
 {
     make_project();
-    const char *folder = work_aside("job", "true");
+    const char *folder = repo_worktree("job", "true");
     const char *late = "case \"$*\" in *refs/worktree*) echo late > a;; esac";
 
     TROUPE_OK("rm", "job", .env = {repo_path_with(late)});
@@ -259,7 +254,7 @@ HOST_TEST(removal, work_that_comes_after_rms_check_is_kept)
 HOST_TEST(removal, a_crash_once_the_files_are_in_the_trash_loses_none)
 {
     make_project();
-    work_aside("job", "mkdir data; echo x > data/x");
+    repo_worktree("job", "mkdir data; echo x > data/x");
     const char *crash = "case \"$*\" in *'worktree remove'*) "
                         "[ -e ~/crashed ] || { : > ~/crashed; kill -9 $PPID; exit 1; };; esac";
 
@@ -291,7 +286,7 @@ HOST_TEST(removal, a_worktree_that_was_never_finished_goes_with_a_plain_rm)
 HOST_TEST(removal, git_does_not_prune_a_worktree_that_is_away)
 {
     make_project();
-    work_aside("job", "echo new > a");
+    repo_worktree("job", "echo new > a");
 
     SH("mv \"$TROUPE_HOME/worktrees\" ~/away; git worktree prune; "
        "mv ~/away \"$TROUPE_HOME/worktrees\"");

@@ -1,18 +1,9 @@
 /* G35: sessions in worktrees, and merges. */
-#include "proto/base/text.h"
+#include "tests/e2e/inspect.h"
+#include "tests/e2e/life.h"
 #include "tests/e2e/repo.h"
 
 #define COMMIT "git add . && git -c user.name=T -c user.email=t@example.invalid commit -qm more"
-
-static const char *folder_of(const char *session)
-{
-    return dig_text(host_show(session), "cwd");
-}
-
-static void work_aside(const char *name, const char *command)
-{
-    TROUPE_OK("run", "--worktree", "--name", name, "--shell", command);
-}
 
 /* The keys of the sessions in the workspace's store. */
 static const char *rows(void)
@@ -77,8 +68,8 @@ HOST_TEST(worktree, g35_it_is_made_once_wherever_the_actor_is_killed)
 HOST_TEST(worktree, g35_a_merge_commits_and_merges_and_leaves_other_work_alone)
 {
     repo_make("echo base | tee a gone mine > /dev/null");
-    work_aside("one", "echo one >> a; rm gone");
-    work_aside("two", "echo two > b");
+    repo_worktree("one", "echo one >> a; rm gone");
+    repo_worktree("two", "echo two > b");
     test_write("mine", "not committed\n");
 
     ASSERT_HAS(TROUPE_OK("merge", "one"), "Merged troupe/one into main");
@@ -88,7 +79,7 @@ HOST_TEST(worktree, g35_a_merge_commits_and_merges_and_leaves_other_work_alone)
     ASSERT_TEXT(SH("cat a b; git status --porcelain; git branch --no-merged"),
                 "base\none\ntwo\n M mine\n");
     cr_assert(!test_exists("gone"));
-    ASSERT_TEXT(SH("git status --porcelain", .cwd = folder_of("two")), "");
+    ASSERT_TEXT(SH("git status --porcelain", .cwd = inspect_folder("two")), "");
     repo_turn("two", "echo more >> b");
     TROUPE_OK("merge", "two");
     ASSERT_TEXT(test_read("b"), "two\nmore\n");
@@ -99,19 +90,19 @@ static void assert_merge_changes_nothing(const char *session, const char *reason
     const char *files = repo_files();
     const char *look = "git status --porcelain; git log --all --oneline";
     const char *here = SH(look);
-    const char *there = SH(look, .cwd = folder_of(session));
+    const char *there = SH(look, .cwd = inspect_folder(session));
 
     ASSERT_REFUSED(TROUPE("merge", session), reason);
 
     ASSERT_TEXT(repo_files(), files);
     ASSERT_TEXT(SH(look), here);
-    ASSERT_TEXT(SH(look, .cwd = folder_of(session)), there);
+    ASSERT_TEXT(SH(look, .cwd = inspect_folder(session)), there);
 }
 
 HOST_TEST(worktree, g35_a_conflict_or_a_file_in_the_way_changes_nothing)
 {
     repo_make("echo base > a");
-    work_aside("fix", "echo theirs | tee a new");
+    repo_worktree("fix", "echo theirs | tee a new");
 
     test_write("new", "mine\n");
     assert_merge_changes_nothing("fix", "in the way");
@@ -129,10 +120,10 @@ HOST_TEST(worktree, g35_a_conflict_or_a_file_in_the_way_changes_nothing)
 HOST_TEST(worktree, g35_a_merge_is_made_once_wherever_the_actor_is_killed)
 {
     repo_make("echo base > a");
-    work_aside("fix", "true");
+    repo_worktree("fix", "true");
     int step = 0;
     for (; !step || repo_killed(); step++) {
-        SH("echo x >> a", .cwd = folder_of("fix"));
+        SH("echo x >> a", .cwd = inspect_folder("fix"));
         SH("echo y >> b && " COMMIT);
 
         ASSERT_HAS(TROUPE_OK("merge", "fix", .env = {repo_path_killing(step)}), "main");
@@ -140,7 +131,7 @@ HOST_TEST(worktree, g35_a_merge_is_made_once_wherever_the_actor_is_killed)
         cr_assert_eq(test_count(test_read("a"), "x"), (size_t)step + 1);
         ASSERT_TEXT(SH("git rev-list --count main; git status --porcelain; git branch --no-merged"),
                     arena_printf(test_arena(), "%d\n", 3 * step + 4));
-        ASSERT_TEXT(SH("git status --porcelain", .cwd = folder_of("fix")), "");
+        ASSERT_TEXT(SH("git status --porcelain", .cwd = inspect_folder("fix")), "");
     }
     cr_assert_gt(step, 2, "the actor was never killed");
 }
@@ -154,10 +145,10 @@ static const char *leftovers(void)
 HOST_TEST(worktree, g35_rm_takes_all_of_it_but_no_unmerged_work_unasked)
 {
     repo_make("echo base > a");
-    work_aside("loose", "echo x > x");
-    work_aside("committed", "echo y > y; " COMMIT);
+    repo_worktree("loose", "echo x > x");
+    repo_worktree("committed", "echo y > y; " COMMIT);
     const char *plain = repo_session("true");
-    const char *folder = folder_of("loose");
+    const char *folder = inspect_folder("loose");
 
     ASSERT_REFUSED(TROUPE("rm", "loose"), "not merged");
     ASSERT_REFUSED(TROUPE("rm", "committed"), "not merged");
@@ -187,9 +178,9 @@ HOST_TEST(worktree, g35_rm_spares_a_branch_that_was_there_before_the_session)
 HOST_TEST(worktree, g35_gc_takes_no_worktree_that_is_in_use_or_has_unmerged_work)
 {
     repo_make("echo base > a");
-    work_aside("live", "true");
-    work_aside("owner", "true");
-    const char *folder = folder_of("owner");
+    repo_worktree("live", "true");
+    repo_worktree("owner", "true");
+    const char *folder = inspect_folder("owner");
     TROUPE_OK("run", "--name", "guest", "--cwd", folder, "--shell", "true");
     TROUPE_OK("rm", "owner");
 
@@ -211,8 +202,8 @@ HOST_TEST(worktree, g35_gc_takes_no_worktree_that_is_in_use_or_has_unmerged_work
 HOST_TEST(worktree, gc_finds_a_deleted_sessions_worktree_in_the_store_after_a_restart)
 {
     repo_make("echo base > a");
-    work_aside("owner", "true");
-    const char *folder = folder_of("owner");
+    repo_worktree("owner", "true");
+    const char *folder = inspect_folder("owner");
     TROUPE_OK("run", "--name", "guest", "--cwd", folder, "--shell", "true");
     TROUPE_OK("rm", "owner");
     TROUPE_OK("gc");
@@ -229,7 +220,7 @@ HOST_TEST(worktree, gc_finds_a_deleted_sessions_worktree_in_the_store_after_a_re
 HOST_TEST(worktree, a_lost_store_costs_no_work)
 {
     repo_make("echo base > a");
-    work_aside("fix", "echo one > one");
+    repo_worktree("fix", "echo one > one");
     TROUPE_OK("down");
     SH("rm -r \"$TROUPE_HOME/state/workspace\"");
 
@@ -256,7 +247,7 @@ static command_t *losing_env(command_t *command, const char *session, const char
 HOST_TEST(worktree, a_merge_or_rewind_whose_environment_is_lost_says_so_and_changes_nothing)
 {
     repo_make("echo base > a");
-    work_aside("fix", "echo one > one");
+    repo_worktree("fix", "echo one > one");
 
     host_signal("workspace", SIGSTOP);
     ASSERT_REFUSED(losing_env(TROUPE_START("merge", "fix"), "fix", "merge.started"), "is lost");
@@ -285,8 +276,8 @@ HOST_TEST(worktree, a_point_that_is_taken_without_the_prompts_environment_has_a_
 HOST_TEST(worktree, g35_a_fork_has_no_hold_on_its_sources_files)
 {
     repo_make("echo base > a");
-    work_aside("source", "echo new > a");
-    const char *fork = text_line(test_arena(), TROUPE_OK("fork", "source"), KIB);
+    repo_worktree("source", "echo new > a");
+    const char *fork = NEW_ID("fork", "source");
 
     ASSERT_REFUSED(TROUPE("rewind", fork), "--chat");
     ASSERT_REFUSED(TROUPE("merge", fork), "no worktree");

@@ -153,7 +153,7 @@ static void judge(const scenario_t *scenario)
     }
 }
 
-HOST_TEST(conformance, client_scenarios)
+HOST_TEST(conformance, each_client_scenario_that_troupe_supports_passes)
 {
     suite_t suite = suite_start("--suite", "all", SCENARIO_COUNT);
     command_setenv("BROWSER", BROWSER);

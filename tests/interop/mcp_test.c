@@ -57,17 +57,17 @@ static void check_everything(const char *members)
     ASSERT_HAS(pluck(host_events(id), "tool.finished", "status"), "error ok cancelled ok");
 }
 
-HOST_TEST(mcp, everything_over_stdio)
+HOST_TEST(mcp, each_kind_of_result_of_the_everything_server_arrives_over_stdio)
 {
     check_everything(over_stdio(EVERYTHING, "stdio"));
 }
 
-HOST_TEST(mcp, everything_over_http)
+HOST_TEST(mcp, each_kind_of_result_of_the_everything_server_arrives_over_http)
 {
     check_everything(over_http(EVERYTHING, "streamableHttp"));
 }
 
-HOST_TEST(mcp, filesystem_over_stdio)
+HOST_TEST(mcp, the_filesystem_server_offers_its_tools_and_reads_a_file)
 {
     test_write("a", "the text of a");
     mcp_config(over_stdio(FILESYSTEM, "."));
@@ -88,12 +88,12 @@ static void check_modern(const char *members)
     ASSERT_TEXT(mcp_results(mcp_turn()), "ok: Echo: plain|ok: Echo:  größe|ok: Echo: ");
 }
 
-HOST_TEST(mcp, modern_over_stdio)
+HOST_TEST(mcp, a_modern_server_takes_our_calls_over_stdio)
 {
     check_modern(over_stdio(MODERN, "stdio"));
 }
 
-HOST_TEST(mcp, modern_over_http)
+HOST_TEST(mcp, a_modern_server_takes_our_calls_over_http)
 {
     check_modern(over_http(MODERN, "http"));
 }
@@ -118,12 +118,12 @@ static void check_form(const char *members, bool crashes)
     ASSERT_HAS(mcp_results(id), "\"integer\": 42");
 }
 
-HOST_TEST(mcp, everythings_prompt_and_form_over_stdio)
+HOST_TEST(mcp, a_prompt_and_a_form_of_the_everything_server_work_over_stdio)
 {
     check_form(over_stdio(EVERYTHING, "stdio"), true);
 }
 
-HOST_TEST(mcp, everythings_prompt_and_form_over_http)
+HOST_TEST(mcp, a_prompt_and_a_form_of_the_everything_server_work_over_http)
 {
     check_form(over_http(EVERYTHING, "streamableHttp"), false);
 

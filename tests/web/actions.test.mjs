@@ -1,11 +1,10 @@
 // The routes that change things, with no browser: bad input is refused with its cause, and a repeat is one change.
-import { assert, configure, eventually, events, json, read, repository, serve, shAwait, test, troupe, write } from './harness.mjs';
+import { assert, configure, events, eventually, json, pair, read, repository, serve, shAwait, test, troupe, write } from './harness.mjs';
 
 await test(async () => {
   repository({ 'sub/a.txt': 'one\n' });
   const { link } = await serve();
-  const paired = await fetch(new URL('/api/pair', link), { method: 'POST', headers: { 'troupe-code': link.hash.replace('#code=', '') } });
-  const headers = { 'content-type': 'application/json', authorization: `Bearer ${(await paired.json()).token}` };
+  const headers = { 'content-type': 'application/json', ...await pair({ link }) };
   async function post(path, body) {
     const response = await fetch(new URL(`/api/${path}`, link), { method: 'POST', headers, body: JSON.stringify(body) });
     return { status: response.status, ...await response.json() };

@@ -1,10 +1,8 @@
 // A session's stream and its routes as a page reads them, with no browser.
 import path from 'node:path';
 import {
-  assert, configure, crash, eventually, events, prompt, script, serve, shAwait, test, troupe, write,
+  assert, configure, crash, events, eventually, pair, PIXEL, prompt, script, SCRIPTED_AGENT, serve, shAwait, test, troupe, write,
 } from './harness.mjs';
-
-const PIXEL = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==', 'base64');
 
 let get;
 
@@ -119,7 +117,7 @@ async function servesWhatTheStreamLeavesOut() {
 }
 
 async function showsAHostedAgent() {
-  configure({ agents: { mine: { command: path.resolve(process.env.TEST_TROUPE, '../../tests/acp-agent/acp-agent'), args: ['/dev/null', '{}'] } } });
+  configure({ agents: { mine: SCRIPTED_AGENT } });
   const steps = JSON.stringify([{ say: 'Before' }, { ask: 'make' }, { answers: 1 }, { say: 'After' }, { wait: path.resolve('never') }]);
   const id = await prompt('--agent', 'mine', '--mode', 'ask', steps);
   const view = await watch(id);
@@ -162,8 +160,7 @@ async function waitsForASlowBrowser() {
 
 await test(async () => {
   const web = await serve();
-  const paired = await fetch(new URL('/api/pair', web.link), { method: 'POST', headers: { 'troupe-code': web.link.hash.split('=')[1] } });
-  const headers = { authorization: `Bearer ${(await paired.json()).token}` };
+  const headers = await pair(web);
   get = (route) => fetch(new URL(route, web.link), { headers });
   await ridesThroughCrashesAndRewinds(web);
   await servesWhatTheStreamLeavesOut();

@@ -29,6 +29,12 @@ const WAIT_MS = 60_000;
 export const WIDE = { width: 1280, height: 800 };
 export const PHONE = { width: 360, height: 740 };
 
+/** A PNG of one pixel. */
+export const PIXEL = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==', 'base64');
+
+/** A config's entry for the scripted agent of tests/acp-agent. */
+export const SCRIPTED_AGENT = { command: path.resolve(TEST_TROUPE, '../../tests/acp-agent/acp-agent'), args: ['/dev/null', '{}'] };
+
 const commands = [];
 const unexpected = [];
 let faults = unexpected;
@@ -152,6 +158,13 @@ export async function serve(...args) {
   };
   await web.start();
   return web;
+}
+
+/** Redeems the server's link with no browser, and gives the header that lets a request in. */
+export async function pair({ link }) {
+  const reply = await fetch(new URL('/api/pair', link), { method: 'POST', headers: { 'troupe-code': link.hash.replace('#code=', '') } });
+  assert.equal(reply.status, 200);
+  return { authorization: `Bearer ${(await reply.json()).token}` };
 }
 
 // The browser.

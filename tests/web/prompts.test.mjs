@@ -93,7 +93,7 @@ await test(async () => {
   await eventually(() => read('a.txt') === 'changed\n');
   await troupe('wait', id);
 
-  // A rewind drops a later edit of the user's only on a second word.
+  // A rewind drops a later edit of the user's only after a second confirmation.
   write('a.txt', 'mine\n');
   await choose('Rewind');
   await dialog.getByText('the checkbox drops that, and “Take back the last rewind” then brings it back').waitFor();
@@ -160,7 +160,7 @@ await test(async () => {
   const names = async () => (await json('ls')).map(({ name }) => name).sort();
   assert.deepEqual(await names(), ['copy', 'walrus']);
 
-  // Work that is not merged is deleted only on a second word.
+  // Work that is not merged is deleted only after a second confirmation.
   write(`${(await json('show', 'copy')).cwd}/precious`, 'work');
   await choose('Delete');
   await button('Delete', dialog).click();

@@ -33,7 +33,7 @@ await test(async () => {
     const allow = [...document.querySelectorAll('button')].find(({ textContent }) => textContent === 'Allow');
     if (allow) resolve(allow.disabled);
   }).observe(document.body, { childList: true, subtree: true })));
-  await page.evaluate(() => {});
+  await page.evaluate(() => {}); // Scripts run in order, so the observer is now in place.
   write('go');
   assert.equal(await appeared, true);
   await button('Allow').click({ trial: true });

@@ -1,6 +1,5 @@
 // A new session in a worktree, its review with comments, and its merge. Then a hosted agent with no worktree.
-import path from 'node:path';
-import { assert, configure, crash, events, eventually, go, json, open, PHONE, read, repository, script, serve, sh, shAwait, shoot, test, troupe, write } from './harness.mjs';
+import { assert, configure, crash, events, eventually, go, json, open, PHONE, read, repository, script, SCRIPTED_AGENT, serve, sh, shAwait, shoot, test, troupe, write } from './harness.mjs';
 
 await test(async () => {
   const numbered = (name) => Array.from({ length: 20 }, (_, at) => `${name} ${at + 1}\n`).join('');
@@ -15,7 +14,7 @@ await test(async () => {
   ]);
   configure({
     models: { 'openai/mock': { price: { input: 3, output: 15 } } },
-    agents: { mine: { command: path.resolve(process.env.TEST_TROUPE, '../../tests/acp-agent/acp-agent'), args: ['/dev/null', '{}'] } },
+    agents: { mine: SCRIPTED_AGENT },
   });
   const web = await serve();
   const page = await open(web, '#/new');

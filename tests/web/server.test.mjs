@@ -1,6 +1,6 @@
 // `troupe web` as a program, with no browser: its arguments, bad requests, and how it ends.
 import fs from 'node:fs';
-import { assert, configure, eventually, prompt, read, serve, shAwait, start, test, write } from './harness.mjs';
+import { assert, configure, eventually, pair, prompt, read, serve, shAwait, start, test, write } from './harness.mjs';
 
 await test(async () => {
   const mistakes = [
@@ -18,10 +18,7 @@ await test(async () => {
   assert.equal((await start('status').ended).exit, 1, 'a mistake has started the host');
 
   const web = await serve();
-  const paired = await fetch(new URL('/api/pair', web.link), {
-    method: 'POST', headers: { 'troupe-code': web.link.hash.split('=')[1] },
-  });
-  const headers = { authorization: `Bearer ${(await paired.json()).token}` };
+  const headers = await pair(web);
   const ask = (method, path, body) => fetch(new URL(path, web.link), { method, headers, body });
   for (const body of ['{', '[]', 'null', '{"a":"\0"}', Buffer.from('{"a":"\xff"}', 'latin1'), '['.repeat(9999)]) {
     const reply = await ask('POST', '/api/host/up', body);

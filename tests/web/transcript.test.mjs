@@ -1,9 +1,8 @@
 // Watching a session: all that a transcript shows, through crashes, and scrolling in a long one.
 import {
-  assert, crash, eventually, go, json, open, prompt, script, serve, shAwait, shoot, test, troupe, write,
+  assert, crash, eventually, go, json, open, PIXEL, prompt, script, serve, shAwait, shoot, test, troupe, write,
 } from './harness.mjs';
 
-const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 const REPORT = `## What changed
 
 The parser now keeps **quoted commas**, as [the RFC](https://example.com/rfc4180) asks of \`split\`.
@@ -27,7 +26,7 @@ const plan = (...statuses) => call('plan', {
 
 async function showsEveryKindOfBlock(page, web) {
   write('parse.sql', 'select a\n-- a comment\nlimit 10;\n');
-  write('chart.png', Buffer.from(PIXEL, 'base64'));
+  write('chart.png', PIXEL);
   script({
     Survey: [{ wait: 'surveyed', text: 'Two callers.' }],
     '': [

@@ -11,7 +11,7 @@ static void load_curl(void)
 
 TestSuite(document, .init = load_curl, .timeout = 60);
 
-/* Or the error. */
+/* The document's text, or the error. */
 static const char *text_of(const char *type, bytes_t body)
 {
     err_t err;

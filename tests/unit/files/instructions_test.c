@@ -4,7 +4,7 @@ TestSuite(instructions, .init = rig_start, .fini = rig_stop, .timeout = 60);
 
 Test(instructions, are_not_logged_if_the_keys_to_mask_are_lost)
 {
-    test_write("AGENTS.md", "Use sk-0123456789abcdef");
+    test_write("AGENTS.md", "Use " RIG_KEY);
     turn_t turn = {.turn = 3, .pending[PREP_FOLDER] = true};
     session_t session = {.id = "s",
                          .cwd = test_path(""),

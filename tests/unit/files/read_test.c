@@ -98,22 +98,13 @@ Test(read, says_what_a_thing_is_if_it_is_no_text)
     ASSERT_ERROR(CALL("write", "{'path':'fifo','content':'a'}"), "not a regular file");
 }
 
-static const char *read_in_little_room(const char *input)
-{
-    const char *output =
-        ASSERT_OK(rig_call((offer_t){"read", test_json(input), .room = KIB}).tool_finished);
-    cr_assert_leq(strlen(output), KIB);
-    ASSERT_LACKS(output, "left out here");
-    return output;
-}
-
 Test(read, keeps_to_its_room_and_a_line_that_it_cut_for_that_is_not_written_back)
 {
     test_write("a", arena_printf(test_arena(), "%0600d\n%03000d\nlast\n", 1, 2));
     ASSERT_OK(CALL("read", "{'path':'a'}"));
-    ASSERT_HAS(read_in_little_room("{'path':'a','limit':2}"),
+    ASSERT_HAS(rig_call_in_little_room("read", "{'path':'a','limit':2}"),
                "1\n[Lines 1-1 of 3. Go on with offset 2.]\n[Cut for room");
-    const char *cut = read_in_little_room("{'path':'a','offset':2}");
+    const char *cut = rig_call_in_little_room("read", "{'path':'a','offset':2}");
     ASSERT_HAS(cut, "more bytes, which bash can show]\n3\tlast\n");
     ASSERT_ERROR(CALL("write", "{'path':'a','content':%s}", cut + 2), "one that read cut");
 }
@@ -122,18 +113,18 @@ Test(read, a_file_that_had_no_room_is_not_replaced_until_the_rest_has_been_read)
 {
     const char *content = arena_printf(test_arena(), "%0600d\n%0600d\n%0600d\n", 1, 2, 3);
     test_write("a", content);
-    read_in_little_room("{'path':'a'}");
+    rig_call_in_little_room("read", "{'path':'a'}");
     ASSERT_ERROR(CALL("write", "{'path':'a','content':'new'}"), "the rest would be lost");
-    read_in_little_room("{'path':'a','offset':3}");
-    read_in_little_room("{'path':'a','offset':2}");
+    rig_call_in_little_room("read", "{'path':'a','offset':3}");
+    rig_call_in_little_room("read", "{'path':'a','offset':2}");
     ASSERT_ERROR(CALL("write", "{'path':'a','content':'new'}"), "the rest would be lost");
     ASSERT_TEXT(test_read("a"), content);
-    read_in_little_room("{'path':'a','offset':3}");
+    rig_call_in_little_room("read", "{'path':'a','offset':3}");
     ASSERT_OK(CALL("write", "{'path':'a','content':'new'}"));
 
     test_write("a", arena_printf(test_arena(), "%0600d\n%03000d\n", 1, 2));
-    read_in_little_room("{'path':'a'}");
-    read_in_little_room("{'path':'a','offset':2}");
+    rig_call_in_little_room("read", "{'path':'a'}");
+    rig_call_in_little_room("read", "{'path':'a','offset':2}");
     ASSERT_ERROR(CALL("write", "{'path':'a','content':'new'}"), "the rest would be lost");
     ASSERT_OK(CALL("read", "{'path':'a','offset':2}"));
     ASSERT_OK(CALL("write", "{'path':'a','content':'new'}"));
@@ -159,5 +150,6 @@ Test(read, lists_one_level_of_a_folder_less_what_a_rule_denies)
 
     for (int i = 0; i < 10; i++)
         test_write(arena_printf(test_arena(), "deep/%0199d", i), "");
-    ASSERT_HAS(read_in_little_room("{'path':'deep'}"), "[Entries 1-3 of 11. Go on with offset 4.]");
+    ASSERT_HAS(rig_call_in_little_room("read", "{'path':'deep'}"),
+               "[Entries 1-3 of 11. Go on with offset 4.]");
 }

@@ -13,8 +13,8 @@ static const char *secrets;
 void rig_start(void)
 {
     actor = solo_start(&files_behaviour);
-    secrets = vault_put(test_arena(), actor->home, "salt",
-                        &(secrets_t){.key = "sk-0123456789abcdef"}, &(err_t){0});
+    secrets =
+        vault_put(test_arena(), actor->home, "salt", &(secrets_t){.key = RIG_KEY}, &(err_t){0});
 }
 
 void rig_stop(void)
@@ -88,6 +88,15 @@ const char *rig_check(tool_finished_event_t result, result_t status, const char 
     cr_assert_leq(strlen(result.output), RESULT_SIZE_MAX);
     test_assert_has(result.output, part, true, file, line);
     return result.output;
+}
+
+const char *rig_call_in_little_room(const char *name, const char *input)
+{
+    const char *output =
+        ASSERT_OK(rig_call((offer_t){name, test_json(input), .room = KIB}).tool_finished);
+    cr_assert_leq(strlen(output), KIB);
+    ASSERT_LACKS(output, "left out here");
+    return output;
 }
 
 size_t rig_ledger_count(void)

@@ -5,6 +5,9 @@
 #include "proto/wire/types.h"
 #include "tests/support/pluck.h"
 
+/* The key that the actor is to mask. */
+#define RIG_KEY "sk-0123456789abcdef"
+
 /* A session with one call that is due. Unless they are given, its id is "s", the call is "c1" and
  * has started, and the mode is auto. */
 typedef struct {
@@ -42,6 +45,10 @@ event_t rig_call(offer_t offer);
 /* Gives the output. */
 const char *rig_check(tool_finished_event_t result, result_t status, const char *part,
                       const char *file, int line);
+
+/* Makes a call that has 1 KiB for its result, checks that it keeps to that, and gives its output.
+ */
+const char *rig_call_in_little_room(const char *name, const char *input);
 
 size_t rig_ledger_count(void);
 

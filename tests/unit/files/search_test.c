@@ -126,23 +126,13 @@ Test(search, a_long_line_shows_its_match_and_no_part_of_a_key)
     cr_assert_lt(strlen(output), KIB);
 
     buf_t lines = {0};
-    const char *keys =
-        text_replace(test_arena(), "KKKKKKKKKKKKKKKKKKKKKKKK", "K", "sk-0123456789abcdef");
+    const char *keys = text_replace(test_arena(), "KKKKKKKKKKKKKKKKKKKKKKKK", "K", RIG_KEY);
     for (int shift = 1; shift <= 20; shift++)
         buf_printf(&lines, "%s%*sword%s\n", keys, shift, "", keys);
     test_write("a", buf_finish(&lines, test_arena()));
     output = text_replace(test_arena(), grepped("word", ""), "[redacted]", "");
     cr_assert_eq(test_count(output, " word… [part"), 20, "%s", output);
     cr_assert_eq(test_count(output, ":… "), 20, "%s", output);
-}
-
-static const char *in_little_room(const char *name, const char *input)
-{
-    const char *output =
-        ASSERT_OK(rig_call((offer_t){name, test_json(input), .room = KIB}).tool_finished);
-    cr_assert_leq(strlen(output), KIB);
-    ASSERT_LACKS(output, "left out here");
-    return output;
 }
 
 Test(search, a_long_result_keeps_to_its_room_and_counts_the_rest)
@@ -156,9 +146,10 @@ Test(search, a_long_result_keeps_to_its_room_and_counts_the_rest)
     for (int i = 0; i < 9; i++)
         test_write(arena_printf(test_arena(), "b%0199d", i), "word\n");
     ASSERT_HAS(grepped("word", ""), "\na:200:word\n[Shown: 200 of 1009 matches in 10 files.");
-    ASSERT_HAS(in_little_room("grep", "{'pattern':'word'}"), "of 1009 matches");
-    ASSERT_HAS(in_little_room("grep", "{'pattern':'last','context':500}"), "a:1001:last\n");
-    ASSERT_HAS(in_little_room("glob", "{'pattern':'*'}"), "[Shown: 4 of 10 files.");
+    ASSERT_HAS(rig_call_in_little_room("grep", "{'pattern':'word'}"), "of 1009 matches");
+    ASSERT_HAS(rig_call_in_little_room("grep", "{'pattern':'last','context':500}"),
+               "a:1001:last\n");
+    ASSERT_HAS(rig_call_in_little_room("glob", "{'pattern':'*'}"), "[Shown: 4 of 10 files.");
 }
 
 /* F26 */

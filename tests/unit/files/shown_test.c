@@ -4,7 +4,6 @@
 #include "store/config/redact.h"
 #include "tests/unit/files/rig.h"
 
-#define KEY "sk-0123456789abcdef"
 #define OTHER_KEY "sk-fedcba9876543210"
 
 TestSuite(shown, .init = rig_start, .fini = rig_stop, .timeout = 60);
@@ -34,8 +33,8 @@ static const char *long_line(size_t size, const char *end)
 Test(shown, a_write_of_what_was_read_keeps_the_real_bytes)
 {
     const char *files[] = {
-        "key = " KEY "\nport = 80\nagain = " KEY "\n", "caf\xe9\nport = 80\ncaf\xe9\n",
-        "\uFEFFone\r\nport = 80\r\n" KEY "\xff\r\n",   "\r\n\nport = 80\n\n\r\n",
+        "key = " RIG_KEY "\nport = 80\nagain = " RIG_KEY "\n", "caf\xe9\nport = 80\ncaf\xe9\n",
+        "\uFEFFone\r\nport = 80\r\n" RIG_KEY "\xff\r\n",       "\r\n\nport = 80\n\n\r\n",
         long_line(20000, " the end\r\nport = 80\r\n"),
     };
     for (size_t i = 0; i < ARRAY_COUNT(files); i++) {
@@ -51,10 +50,10 @@ Test(shown, a_write_of_what_was_read_keeps_the_real_bytes)
 Test(shown, a_write_is_refused_if_the_real_bytes_cannot_be_put_back)
 {
     const char *cases[][4] = {
-        {"key = " KEY "\n", "key", "KEY", "where the file has a key"},
+        {"key = " RIG_KEY "\n", "key", "KEY", "where the file has a key"},
         {"caf\xe9 noir\n", "noir", "au lait", "not UTF-8"},
         {"gr\xf6\xdf\n-\ngr\xfc\xdf\n", "-", "+", "several different lines"},
-        {"a " KEY "\n-\na [redacted]\n", "-", "+", "several different lines"},
+        {"a " RIG_KEY "\n-\na [redacted]\n", "-", "+", "several different lines"},
         {long_line(20000, "\n"), "x…", "y…", "line 1 is longer"},
         {long_line(20000, "\n"), "… [this line has 3616 more bytes, which bash can show]", "",
          "line 1 is longer"},
@@ -77,7 +76,7 @@ Test(shown, a_cut_line_stays_guarded_through_another_page_and_an_edit)
 
 Test(shown, a_write_may_drop_a_key_replace_its_own_long_line_and_quote_the_marks)
 {
-    test_write("a", "key = " KEY "\n");
+    test_write("a", "key = " RIG_KEY "\n");
     read_back();
     const char *contents[] = {"key = $KEY\n", "[redacted] \uFFFD\n", long_line(20000, ""), "short"};
     for (size_t i = 0; i < ARRAY_COUNT(contents); i++) {
@@ -88,10 +87,10 @@ Test(shown, a_write_may_drop_a_key_replace_its_own_long_line_and_quote_the_marks
 
 Test(shown, no_cut_leaves_the_start_of_a_key_and_edit_says_why_a_mask_does_not_match)
 {
-    test_write("a", long_line(SHOWN_LINE_SIZE_MAX - 15, KEY "\n"));
+    test_write("a", long_line(SHOWN_LINE_SIZE_MAX - 15, RIG_KEY "\n"));
     ASSERT_LACKS(read_back(), "sk-");
     const char *start = long_line(145, "");
-    test_write("a", ARENA_CONCAT(test_arena(), start, KEY "\n"));
+    test_write("a", ARENA_CONCAT(test_arena(), start, RIG_KEY "\n"));
     tool_finished_event_t near =
         CALL("edit", "{'path':'a','old':%s,'new':''}", long_line(145, "!"));
     ASSERT_LACKS(ASSERT_ERROR(near, start), "sk-");
@@ -101,11 +100,11 @@ Test(shown, no_cut_leaves_the_start_of_a_key_and_edit_says_why_a_mask_does_not_m
 /* Whatever a file is made of, to write back all that was shown changes nothing or is refused. */
 Test(shown, random_files_come_back_whole)
 {
-    static const bytes_t parts[] = {{"a", 1},    {"\n", 1},      {"\n", 1},      {"\r\n", 2},
-                                    {"\xe9", 1}, {"\0", 1},      {"\uFFFD", 3},  {"b c", 3},
-                                    {KEY, 19},   {REDACTED, 10}, {OTHER_KEY, 19}};
+    static const bytes_t parts[] = {{"a", 1},      {"\n", 1},      {"\n", 1},      {"\r\n", 2},
+                                    {"\xe9", 1},   {"\0", 1},      {"\uFFFD", 3},  {"b c", 3},
+                                    {RIG_KEY, 19}, {REDACTED, 10}, {OTHER_KEY, 19}};
     secrets_t secrets = {0};
-    redact_add_key(test_arena(), &secrets, KEY);
+    redact_add_key(test_arena(), &secrets, RIG_KEY);
     redact_add_key(test_arena(), &secrets, OTHER_KEY);
     unsigned seed = 1;
     int restored_count = 0;

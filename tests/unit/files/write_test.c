@@ -148,7 +148,7 @@ static event_t judged(const char *name, const char *input)
 
 Test(write, a_request_shows_the_diff_and_a_call_that_must_fail_asks_nobody)
 {
-    test_write("a", "one\nsk-0123456789abcdef\n");
+    test_write("a", "one\n" RIG_KEY "\n");
     event_t event = judged("edit", "{'path':'a','old':'one','new':'two'}");
     cr_assert_eq(event.type, EVENT_REQUEST_OPENED);
     ASSERT_TEXT(event.request_opened.summary, "edit: a");

@@ -15,13 +15,16 @@ extern err_t err;
 
 void set_up(void);
 void tear_down(void);
+
+/* Closes the library and opens it again, as a crash of the actor would. */
 void reopen(void);
 
 /* It runs in the test's folder, and prints to out/put. */
 command_spec_t bash(const char *script);
 void start(const char *id, command_spec_t spec);
 
-/* These give `told`: after one turn of the loop, once it has this phase, and at the end of "a". */
+/* These give `told`: after one turn of the loop; once it has this phase; and once this command,
+ * which is started with the id "a", is over. */
 claim_t run_loop(void);
 claim_t told_of(claim_phase_t phase);
 claim_t run(command_spec_t spec);

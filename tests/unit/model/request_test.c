@@ -15,14 +15,6 @@ static void begin(api_t api, const char *model)
     talk.settings.model = model;
 }
 
-static size_t count_in(const char *text, const char *part)
-{
-    size_t count = 0;
-    for (; (text = strstr(text, part)); text++)
-        count++;
-    return count;
-}
-
 /* Fails unless the next request only appends to `before`, and gives that request. */
 static const char *after(const char *before)
 {
@@ -125,7 +117,7 @@ Test(request, the_users_fields_win_and_leave_the_conversation_as_it_is)
         ASSERT_TEXT(strstr(talk_peek(), ",\"tools\":["), conversation);
         ASSERT_HAS(wire.body, "\"stream\":true");
         ASSERT_HAS(wire.body, "\"temperature\":0.7,");
-        cr_assert_eq(count_in(wire.body, "\"max_tokens\":"), 1);
+        cr_assert_eq(test_count(wire.body, "\"max_tokens\":"), 1);
         ASSERT_TEXT(SENT("max_tokens"), "5");
     }
     begin(API_RESPONSES, "p/gpt-6.1-sol");
@@ -218,7 +210,7 @@ Test(request, an_image_of_too_many_pixels_is_left_out_alone_with_one_notice)
     talk_begin(API_ANTHROPIC);
     take_screenshots(RESULT_OK, (attachment_t[]){png(1280, 9000), png(8000, 1)}, 2);
     ASSERT_HAS(SENT("messages.-1.content.0.content.0.text"), "left out here: it is 9000 pixels");
-    cr_assert_eq(count_in(wire.body, "media_type"), 1);
+    cr_assert_eq(test_count(wire.body, "media_type"), 1);
 
     take_screenshots(RESULT_OK, NULL, 0);
     ASSERT_HAS(talk.end.notice, "limit of 8000");
@@ -240,6 +232,6 @@ Test(request, past_twenty_images_the_later_of_two_that_clash_is_left_out)
         take_screenshots(RESULT_OK, images, ARRAY_COUNT(images));
         const char *before = talk_peek();
         take_screenshots(RESULT_OK, (attachment_t[]){png(10, cases[i].last)}, 1);
-        cr_assert_eq(count_in(after(before), "media_type"), cases[i].count, "case %zu", i);
+        cr_assert_eq(test_count(after(before), "media_type"), cases[i].count, "case %zu", i);
     }
 }

@@ -6,25 +6,19 @@
 
 TestSuite(commands, .timeout = 120);
 
-static verdict_t judge(const policy_t *policy, const char *line)
-{
-    verdict_t verdict;
-    policy_judge_command(test_arena(), policy, line, &verdict);
-    return verdict;
-}
-
 /* Whatever is asked must also be free after `always`, unless a rule asks for it. */
 static void expect(policy_t policy, decision_t wanted, const char *const *lines)
 {
     for (; *lines; lines++) {
-        verdict_t verdict = judge(&policy, *lines);
+        verdict_t verdict = fixture_judge(&policy, *lines);
         cr_expect_eq(verdict.decision, wanted, "%d for: %.200s", verdict.decision, *lines);
         if (verdict.decision != DECISION_ASK || strstr(verdict.summary, "every time") ||
             strstr(verdict.summary, "mode plan") || strstr(verdict.summary, "only once"))
             continue;
         policy_t granted = policy;
         granted.granted = verdict.rules;
-        cr_expect_eq(judge(&granted, *lines).decision, DECISION_ALLOW, "asked again: %s", *lines);
+        cr_expect_eq(fixture_judge(&granted, *lines).decision, DECISION_ALLOW, "asked again: %s",
+                     *lines);
     }
 }
 
@@ -166,7 +160,7 @@ Test(commands, a_rule_may_be_about_a_whole_line)
 Test(commands, always_adds_one_rule_for_each_part_that_was_asked)
 {
     policy_t policy = usual();
-    verdict_t verdict = judge(&policy, "git log | wc  -l > sub/../n; ls *.c; ls *.c");
+    verdict_t verdict = fixture_judge(&policy, "git log | wc  -l > sub/../n; ls *.c; ls *.c");
     cr_expect_str_eq(str_list_join(&verdict.rules, " ", test_arena()),
                      "edit(n) bash(| wc *) bash(ls \\*.c)");
     cr_expect_str_eq(verdict.summary, "bash: git log | wc -l > sub/../n; ls *.c; ls *.c");
@@ -174,7 +168,7 @@ Test(commands, always_adds_one_rule_for_each_part_that_was_asked)
     EXPECT(policy, ASK, "ls a.c", "wc -l a");
 
     policy = POLICY(MODE_AUTO, "-bash(rm *)");
-    policy.granted = judge(&policy, "echo ls | sh").rules;
+    policy.granted = fixture_judge(&policy, "echo ls | sh").rules;
     EXPECT(policy, ASK, "echo rm a | sh");
 }
 
@@ -230,15 +224,15 @@ Test(commands, always_covers_no_more_than_was_shown)
     for (size_t i = 0; i < ARRAY_COUNT(pairs); i++) {
         policy_t policy = usual();
         EXPECT(policy, ASK, pairs[i][0]);
-        policy.granted = judge(&policy, pairs[i][0]).rules;
-        cr_expect_eq(judge(&policy, pairs[i][1]).decision, DECISION_ASK, "%s", pairs[i][1]);
+        policy.granted = fixture_judge(&policy, pairs[i][0]).rules;
+        cr_expect_eq(fixture_judge(&policy, pairs[i][1]).decision, DECISION_ASK, "%s", pairs[i][1]);
     }
 }
 
 Test(commands, always_still_covers_a_command_that_stands_alone_in_another_line)
 {
     policy_t policy = usual();
-    policy.granted = judge(&policy, "make $TARGET < /dev/null | tail -5").rules;
+    policy.granted = fixture_judge(&policy, "make $TARGET < /dev/null | tail -5").rules;
     EXPECT(policy, ALLOW, "make $TARGET", "git log | tail -5", "cd sub && make $TARGET");
     EXPECT(POLICY(MODE_ASK, "+bash(python3)"), ALLOW, "python3 <<< 'the user wrote that rule'");
 }
@@ -246,34 +240,34 @@ Test(commands, always_still_covers_a_command_that_stands_alone_in_another_line)
 Test(commands, always_adds_no_rule_for_an_interpreter_with_no_script)
 {
     policy_t policy = usual();
-    verdict_t verdict = judge(&policy, "python3");
+    verdict_t verdict = fixture_judge(&policy, "python3");
     cr_expect(verdict.decision == DECISION_ASK && !verdict.rules.count);
     ASSERT_HAS(verdict.summary, "only once");
-    verdict = judge(&policy, "make; python3");
+    verdict = fixture_judge(&policy, "make; python3");
     ASSERT_TEXT(str_list_join(&verdict.rules, " ", test_arena()), "bash(make; python3)");
 }
 
 Test(commands, a_denial_names_the_command_and_the_rule)
 {
     policy_t policy = usual();
-    ASSERT_HAS(judge(&policy, "touch b; sudo rm a").reason,
+    ASSERT_HAS(fixture_judge(&policy, "touch b; sudo rm a").reason,
                "\"rm a\" is denied by the user's rule bash(rm *)");
 }
 
 Test(commands, a_request_says_so_if_the_line_could_not_be_parsed)
 {
     policy_t policy = POLICY(MODE_AUTO, "-bash(rm *)");
-    ASSERT_HAS(judge(&policy, "if ls").summary, "rules cannot be applied");
-    ASSERT_LACKS(judge(&policy, "eval \"$X\"").summary, "rules cannot be applied");
+    ASSERT_HAS(fixture_judge(&policy, "if ls").summary, "rules cannot be applied");
+    ASSERT_LACKS(fixture_judge(&policy, "eval \"$X\"").summary, "rules cannot be applied");
 }
 
 Test(commands, always_adds_no_rules_past_its_limit_and_the_request_says_so)
 {
     policy_t policy = usual();
     const char *below = arena_printf(test_arena(), "shred %0*d", 31 * KIB, 0);
-    cr_assert_eq(judge(&policy, below).rules.count, 1);
+    cr_assert_eq(fixture_judge(&policy, below).rules.count, 1);
 
-    verdict_t past = judge(&policy, arena_printf(test_arena(), "%s; %s1", below, below));
+    verdict_t past = fixture_judge(&policy, arena_printf(test_arena(), "%s; %s1", below, below));
     cr_assert(past.decision == DECISION_ASK && !past.rules.count);
     ASSERT_HAS(past.summary, "limit of 32 KiB");
 }

@@ -31,3 +31,10 @@ void fixture_link(const char *name, const char *target)
 {
     cr_assert_eq(symlink(target, test_path(name)), 0);
 }
+
+verdict_t fixture_judge(const policy_t *policy, const char *line)
+{
+    verdict_t verdict;
+    policy_judge_command(test_arena(), policy, line, &verdict);
+    return verdict;
+}

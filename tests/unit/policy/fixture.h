@@ -14,3 +14,6 @@ policy_t fixture_policy(session_mode_t mode, const char *const *rules);
 policy_t fixture_sandboxed(policy_t policy);
 
 void fixture_link(const char *name, const char *target);
+
+/* The verdict on a command line of the tool `bash`. */
+verdict_t fixture_judge(const policy_t *policy, const char *line);

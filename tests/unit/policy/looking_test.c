@@ -7,8 +7,7 @@ typedef enum { LOOKS, OUTSIDE, CONFINED, ASKED, DENIED } fate_t;
 
 static fate_t fate_of(policy_t policy, const char *line)
 {
-    verdict_t verdict;
-    policy_judge_command(test_arena(), &policy, line, &verdict);
+    verdict_t verdict = fixture_judge(&policy, line);
     if (verdict.decision != DECISION_ALLOW &&
         !(verdict.decision == DECISION_ASK && policy.approved))
         return verdict.decision == DECISION_ASK ? ASKED : DENIED;
@@ -73,8 +72,7 @@ Test(looking, one_that_names_what_the_sandbox_hides_is_asked_and_the_request_say
     policy_t policy = SANDBOXED(MODE_ASK, "+read(/tmp/*)", "+read(/proc/*)", "+read(~/*)");
     *LIST_PUSH(test_arena(), &policy.sandbox.hide) = test_path("work/sub");
     EXPECT(policy, ASKED, "cat sub/kept", "ls /tmp", "cat /proc/1/status", "ls ~/.ssh");
-    verdict_t verdict;
-    policy_judge_command(test_arena(), &policy, "cat sub/kept", &verdict);
+    verdict_t verdict = fixture_judge(&policy, "cat sub/kept");
     ASSERT_HAS(verdict.summary, "the sandbox hides");
 }
 

@@ -4,16 +4,9 @@
 
 TestSuite(prefix, .timeout = 120);
 
-static verdict_t judge(const policy_t *policy, const char *line)
-{
-    verdict_t verdict;
-    policy_judge_command(test_arena(), policy, line, &verdict);
-    return verdict;
-}
-
 static const char *offered(const policy_t *policy, const char *line)
 {
-    str_list_t rules = judge(policy, line).rules;
+    str_list_t rules = fixture_judge(policy, line).rules;
     return str_list_join(&rules, " ", test_arena());
 }
 
@@ -22,7 +15,7 @@ static int play(policy_t *policy, const char *const *lines)
 {
     int asked = 0;
     for (; *lines; lines++) {
-        verdict_t verdict = judge(policy, *lines);
+        verdict_t verdict = fixture_judge(policy, *lines);
         asked += verdict.decision != DECISION_ALLOW;
         LIST_EACH (rule, &verdict.rules) {
             cr_expect_eq(rule_check(test_arena(), *rule, &(err_t){0}), 0, "%s", *rule);
@@ -117,11 +110,12 @@ Test(prefix, a_granted_pattern_is_a_pattern_and_an_exact_rule_stays_exact)
     policy.granted = (str_list_t){.items = rules, .count = ARRAY_COUNT(rules)};
     const char *free_lines[] = {"npm test", "npm test -- a", "npm run lint", "rm *", "rm a"};
     for (size_t i = 0; i < ARRAY_COUNT(free_lines); i++)
-        cr_expect_eq(judge(&policy, free_lines[i]).decision, DECISION_ALLOW, "%s", free_lines[i]);
+        cr_expect_eq(fixture_judge(&policy, free_lines[i]).decision, DECISION_ALLOW, "%s",
+                     free_lines[i]);
     const char *asked[] = {"npm testify",    "rm b",        "rm",
                            "cd sub && rm *", "tee a <<< b", "cd .. && npm test"};
     for (size_t i = 0; i < ARRAY_COUNT(asked); i++)
-        cr_expect_eq(judge(&policy, asked[i]).decision, DECISION_ASK, "%s", asked[i]);
+        cr_expect_eq(fixture_judge(&policy, asked[i]).decision, DECISION_ASK, "%s", asked[i]);
 }
 
 Test(prefix, after_always_a_second_fix_asks_for_nothing_and_no_file_is_open)
@@ -154,5 +148,5 @@ Test(prefix, after_always_a_second_fix_asks_for_nothing_and_no_file_is_open)
                            "npm test | grep KEY 0>/dev/null",
                            "npm test; grep KEY 3<<< a"};
     for (size_t i = 0; i < ARRAY_COUNT(asked); i++)
-        cr_expect_eq(judge(&policy, asked[i]).decision, DECISION_ASK, "%s", asked[i]);
+        cr_expect_eq(fixture_judge(&policy, asked[i]).decision, DECISION_ASK, "%s", asked[i]);
 }

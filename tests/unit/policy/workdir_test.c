@@ -5,10 +5,8 @@ TestSuite(workdir, .timeout = 120);
 
 static verdict_t judge(policy_t policy, const char *folder, const char *line)
 {
-    verdict_t verdict;
     policy.workdir = folder ? test_path(folder) : NULL;
-    policy_judge_command(test_arena(), &policy, line, &verdict);
-    return verdict;
+    return fixture_judge(&policy, line);
 }
 
 Test(workdir, a_redirection_is_judged_from_it)

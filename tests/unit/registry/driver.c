@@ -1,6 +1,7 @@
 #include "tests/unit/registry/driver.h"
 
 #include "actors/registry/registry.h"
+#include "proto/session/session.h"
 
 registry_t *registry;
 const char *id;
@@ -28,7 +29,9 @@ void queue_turn(rules_t rules)
 
 void lease_turn(void)
 {
-    hear("executor-1", (msg_t){MSG_CLAIM, .claim = {id, 1, .instance = "1"}});
+    session_t session = state();
+    int64_t turn = session_current(&session)->turn;
+    hear("executor-1", (msg_t){MSG_CLAIM, .claim = {id, turn, session.epoch, .instance = "1"}});
 }
 
 void step(event_t event)
@@ -46,4 +49,9 @@ event_list_t events_of(str_t type)
 {
     hear("editor", (msg_t){MSG_FOLLOW, .follow = {id, .types = LIST_ONE(&type)}});
     return solo_sent(MSG_PAGE).page.events;
+}
+
+void complete_turn(void)
+{
+    step((event_t){EVENT_TURN_ENDED, .turn_ended.status = TURN_COMPLETED});
 }

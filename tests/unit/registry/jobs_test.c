@@ -53,20 +53,14 @@ static void report(event_t event)
 
 static bool try_lease(void)
 {
-    hear("executor-1",
-         (msg_t){MSG_CLAIM, .claim = {id, current(), state().epoch, .instance = "1"}});
+    lease_turn();
     return state().run.started;
-}
-
-static void complete(void)
-{
-    step((event_t){EVENT_TURN_ENDED, .turn_ended.status = TURN_COMPLETED});
 }
 
 static void run_turn(void)
 {
     cr_assert(try_lease());
-    complete();
+    complete_turn();
 }
 
 /* A turn in a repository, whose command leaves the files `to` where it found them `from`. */
@@ -80,7 +74,7 @@ static void run_turn_between(const char *from, const char *to)
     report((event_t){EVENT_TOOL_STARTED, .turn = turn, .tool_started = {open, .ledger = "boot"}});
     report((event_t){EVENT_TOOL_FINISHED, .turn = turn,
                      .tool_finished = {open, RESULT_OK, .output = ""}});
-    complete();
+    complete_turn();
     report((event_t){EVENT_TURN_RECORDED, .turn = turn, .turn_recorded.tree = to});
 }
 
@@ -93,7 +87,7 @@ static void run_turn_with_task(void)
         (event_t){EVENT_TASK_STARTED, .turn = 1, .task_started = {"t1", "c1", .command = "serve"}});
     report((event_t){EVENT_TOOL_FINISHED, .turn = 1,
                      .tool_finished = {"c1", RESULT_OK, .output = ""}});
-    complete();
+    complete_turn();
 }
 
 static void start_script(void)

@@ -12,29 +12,17 @@ static void prompt(const char *key)
     id = solo_sent(MSG_ACCEPTED).accepted.session;
 }
 
-static void lease(void)
-{
-    session_t session = state();
-    hear("executor-1", (msg_t){MSG_CLAIM, .claim = {id, session_current(&session)->turn,
-                                                    .epoch = session.epoch, .instance = "1"}});
-}
-
 static void start(void)
 {
     registry = solo_start(&registry_behaviour)->state;
     prompt("first");
-    lease();
+    lease_turn();
 }
 
 static void report(event_t event)
 {
     event.turn = 1;
     hear("shell", (msg_t){MSG_REPORT, .report = {id, .events = LIST_ONE(&event)}});
-}
-
-static void complete(void)
-{
-    step((event_t){EVENT_TURN_ENDED, .turn_ended.status = TURN_COMPLETED});
 }
 
 Test(notifications, each_queued_job_has_its_own_and_one_that_the_user_stops_has_none)
@@ -44,8 +32,8 @@ Test(notifications, each_queued_job_has_its_own_and_one_that_the_user_stops_has_
     prompt("third");
     step((event_t){EVENT_TURN_ENDED,
                    .turn_ended = {TURN_FAILED, REASON_ERROR, .message = "no credit"}});
-    lease();
-    complete();
+    lease_turn();
+    complete_turn();
     hear("editor", (msg_t){MSG_STOP, .stop = {id, .first = 3, .last = 3}});
 
     notification_list_t due = state().notifications;
@@ -63,13 +51,13 @@ Test(notifications, a_job_whose_task_wakes_it_is_announced_after_that_turn)
                      .task_started = {.task = "t1", .call = "c1", .command = "work"}});
     report((event_t){EVENT_TOOL_FINISHED,
                      .tool_finished = {.call = "c1", .status = RESULT_OK, .output = ""}});
-    complete();
+    complete_turn();
     cr_assert_eq(state().notifications.items->wait_ms, CHECK_WAIT_MS);
 
     report((event_t){EVENT_TASK_ENDED, .task_ended = {.task = "t1", .status = TASK_LOST}});
     cr_assert_eq(state().notifications.count, 0);
-    lease();
-    complete();
+    lease_turn();
+    complete_turn();
     cr_assert_eq(state().notifications.count, 1);
     cr_assert_eq(state().notifications.items->wait_ms, 0);
 }
@@ -79,10 +67,10 @@ Test(notifications, a_job_that_an_earlier_stop_keeps_from_waking_does_not_wait_f
     start();
     prompt("second");
     hear("editor", (msg_t){MSG_STOP, .stop = {id, .first = 1, .last = 1}});
-    lease();
+    lease_turn();
     hear("editor", (msg_t){MSG_UPDATE, .update = {id, {.mode = MODE_AUTO}}});
     call("agent", "{\"prompt\":\"help\",\"background\":true}");
-    complete();
+    complete_turn();
 
     cr_assert_eq(state().subagents.count, 1);
     cr_assert_eq(state().notifications.count, 1);
@@ -105,9 +93,9 @@ Test(notifications, the_oldest_is_given_up_when_too_many_wait)
 {
     start();
     for (int i = 0; i < 17; i++) {
-        complete();
+        complete_turn();
         prompt(arena_printf(test_arena(), "key %d", i));
-        lease();
+        lease_turn();
     }
     cr_assert_eq(state().notifications.count, 16);
     cr_assert_eq(events_of("notification.ended").items->notification_ended.id,

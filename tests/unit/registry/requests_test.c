@@ -75,11 +75,6 @@ static void start_task(void)
     finish_command();
 }
 
-static void complete_turn(void)
-{
-    step((event_t){EVENT_TURN_ENDED, .turn_ended.status = TURN_COMPLETED});
-}
-
 static session_t fork_session(void)
 {
     hear("editor", (msg_t){MSG_FORK, .fork = {.key = "fork", .session = id}});

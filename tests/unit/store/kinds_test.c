@@ -8,6 +8,8 @@
 
 #include <stdlib.h>
 
+TestSuite(kinds, .timeout = 60);
+
 static survey_t survey;
 
 static described_kind_list_t find(void)

@@ -1,6 +1,8 @@
 #include "store/home/vault.h"
 #include "tests/support/support.h"
 
+TestSuite(vault, .timeout = 60);
+
 Test(vault, a_damaged_file_is_written_anew_by_the_next_prompt_that_needs_it)
 {
     arena_t *arena = test_arena();

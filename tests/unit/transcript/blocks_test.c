@@ -8,20 +8,13 @@
 
 TestSuite(blocks, .fini = solo_stop, .timeout = 120);
 
-/* The others' parts. */
+/* What the client, the executor and the shell do. */
 
 static void prompt(const char *text, bool steer)
 {
     static int count;
     hear("editor", (msg_t){MSG_PROMPT, .prompt = {arena_printf(test_arena(), "key%d", ++count), id,
                                                   .text = text, .steer = steer}});
-}
-
-static void lease(void)
-{
-    session_t session = state();
-    hear("executor-1", (msg_t){MSG_CLAIM, .claim = {id, session_current(&session)->turn,
-                                                    session.epoch, .instance = "1"}});
 }
 
 static void say(event_type_t type, const char *text)
@@ -39,11 +32,6 @@ static void end_reply(void)
     session_t session = state();
     step((event_t){EVENT_MESSAGE_ENDED,
                    .message_ended = {.message = session_message(&session, test_arena())}});
-}
-
-static void end_turn(void)
-{
-    step((event_t){EVENT_TURN_ENDED, .turn_ended = {.status = TURN_COMPLETED}});
 }
 
 static void report(event_t event)
@@ -68,7 +56,7 @@ static const char *filler(size_t size)
     return memset(arena_alloc(test_arena(), size + 1), 'x', size);
 }
 
-/* The page's part. */
+/* What the page does. */
 
 typedef LIST_OF(json_object *) view_t;
 
@@ -137,7 +125,7 @@ static event_list_t events_between(int64_t after, int64_t through)
     return events;
 }
 
-/* Gives the Live, if the tail is the last. */
+/* Adds a tail's blocks to the view. For the last tail it gives the JSON of the `live` event. */
 static const char *read_tail(view_t *view, const tail_msg_t *tail, int64_t through, int64_t known)
 {
     blocks_t *blocks = blocks_new(tail, known);
@@ -219,15 +207,15 @@ static void assert_transcript(const char *expected)
 Test(blocks, tell_once_of_restarts_in_a_row_and_again_after_more_was_said)
 {
     queue_turn((rules_t){0});
-    lease();
+    lease_turn();
     say(EVENT_TEXT, "One");
     crash_executor();
-    lease();
+    lease_turn();
     crash_executor();
-    lease();
+    lease_turn();
     say(EVENT_TEXT, "Two");
     crash_executor();
-    lease();
+    lease_turn();
     stop_turn(1);
     assert_transcript("prompt:go;reply:One;note:Server restarted; continuing;reply:Two;"
                       "note:Server restarted; continuing;note:Interrupted;");
@@ -237,7 +225,7 @@ Test(blocks, do_not_promise_to_continue_a_turn_that_restarts_have_ended)
 {
     queue_turn((rules_t){0});
     while (state().turns.count) {
-        lease();
+        lease_turn();
         crash_executor();
     }
     assert_transcript("prompt:go;note:Server restarted;note:The turn failed;");
@@ -246,7 +234,7 @@ Test(blocks, do_not_promise_to_continue_a_turn_that_restarts_have_ended)
 Test(blocks, show_a_prompt_where_the_model_meets_it_and_until_then_in_the_queue)
 {
     queue_turn((rules_t){0});
-    lease();
+    lease_turn();
     prompt("later", false);
     say(EVENT_THOUGHT, "Hm");
     say(EVENT_TEXT, "One");
@@ -254,8 +242,8 @@ Test(blocks, show_a_prompt_where_the_model_meets_it_and_until_then_in_the_queue)
     cr_assert(strstr(read_tail(&(view_t){0}, &tail, 0, 0),
                      "\"queue\":[{\"turn\":2,\"text\":\"later\",\"steer\":false}]"));
     end_reply();
-    end_turn();
-    lease();
+    complete_turn();
+    lease_turn();
     assert_transcript("prompt:go;thought:Hm;reply:One;prompt:later;");
 }
 
@@ -273,14 +261,14 @@ Test(blocks, leave_out_rewound_turns)
 Test(blocks, of_a_fork_stay_apart_from_those_that_it_copied)
 {
     queue_turn((rules_t){0});
-    lease();
+    lease_turn();
     say(EVENT_TEXT, "One");
     end_reply();
-    end_turn();
+    complete_turn();
     hear("editor", (msg_t){MSG_FORK, .fork = {"fork", .session = id}});
     id = solo_sent(MSG_COPIED).copied.session;
     prompt("more", false);
-    lease();
+    lease_turn();
     say(EVENT_TEXT, "Two");
     assert_transcript("prompt:go;reply:One;prompt:more;reply:Two;");
 }
@@ -288,7 +276,7 @@ Test(blocks, of_a_fork_stay_apart_from_those_that_it_copied)
 Test(blocks, keep_a_reply_whole_though_a_queued_turn_ends_in_the_middle_of_it)
 {
     queue_turn((rules_t){0});
-    lease();
+    lease_turn();
     say(EVENT_TEXT, "One");
     prompt("never", false);
     stop_turn(2);
@@ -306,7 +294,7 @@ static void run_call(const char *output)
 Test(blocks, of_one_long_turn_start_near_its_end_with_all_that_is_open)
 {
     queue_turn((rules_t){0});
-    lease();
+    lease_turn();
     prompt("later", false);
     for (int i = 0; i < 30; i++) {
         if (i < 15) /* and then as a hosted agent may, with no reply */
@@ -327,7 +315,7 @@ Test(blocks, name_only_the_rule_that_an_always_has_added_even_if_it_was_edited)
 {
     queue_turn((rules_t){0});
     for (int i = 0; i < 2; i++) {
-        lease();
+        lease_turn();
         end_reply();
         call("bash", "{\"command\":\"make\"}");
         str_t rule = i ? "bash(two)" : "bash(one)";
@@ -340,7 +328,7 @@ Test(blocks, name_only_the_rule_that_an_always_has_added_even_if_it_was_edited)
             *LIST_PUSH(test_arena(), &answer.rules) = "bash(edited)";
         hear("editor", (msg_t){MSG_ANSWER, .answer = answer});
         run_call("");
-        lease();
+        lease_turn();
         say(EVENT_TEXT, filler(300 * KIB));
         end_reply();
     }
@@ -357,9 +345,9 @@ Test(blocks, tell_once_of_a_stop_that_ends_a_check_and_a_prompt_behind_it)
     stop_turn(1);
     hear("editor",
          (msg_t){MSG_PROMPT, .prompt = {"checked", id, .text = "fix", .check.command = "make"}});
-    lease();
+    lease_turn();
     end_reply();
-    end_turn();
+    complete_turn();
     const char *script = state().script.id;
     hear("shell", (msg_t){MSG_REPORT,
                           .report = {id, .events = LIST_ONE((&(event_t){
@@ -402,14 +390,14 @@ static void do_anything(uint64_t *seed)
     else if (open)
         run_call(text);
     else if (!session_has_executor(&session))
-        lease();
+        lease_turn();
     else if (session.run.steered && !session.run.text_size && !session.run.thought_size)
         step((event_t){.type = EVENT_TURN_STEERED});
     else if (choice < 12)
         say(choice < 7 ? EVENT_THOUGHT : EVENT_TEXT, text);
     else {
         end_reply();
-        choice < 17 ? call("bash", "{\"command\":\"make\"}") : end_turn();
+        choice < 17 ? call("bash", "{\"command\":\"make\"}") : complete_turn();
     }
 }
 

@@ -1,4 +1,5 @@
-/* Exports and imports. */
+/* An import has the conversation of its export, and a file that is not a whole export is refused.
+ */
 #include "proto/base/text.h"
 #include "tests/e2e/life.h"
 
@@ -171,7 +172,8 @@ HOST_TEST(import, half_of_one_is_never_seen_and_it_goes_on_after_a_crash)
     TROUPE_OK("gc");
     command_type(command, saved + strlen(first_lines(saved, 1500)));
     command_close_input(command);
-    cr_assert_eq(count_of(host_events(life_id(ASSERT_EXIT(command, 0)->out)), "prompt"), 600);
+    cr_assert_eq(count_of(host_events(life_first_line(ASSERT_EXIT(command, 0)->out)), "prompt"),
+                 600);
 }
 
 HOST_TEST(import, one_that_is_refused_late_leaves_no_row)

@@ -1,4 +1,4 @@
-/* G31: forks. */
+/* G31: a fork has its source's turns up to a point, and depends on its source for nothing. */
 #include "tests/e2e/life.h"
 #include "tests/e2e/repo.h"
 
@@ -149,7 +149,7 @@ HOST_TEST(fork, G31_a_long_one_is_whole_or_unseen_at_a_crash_and_then_goes_on)
     json_object *sessions = TROUPE_JSON("ls", "--json");
     ASSERT_TEXT(dig_text(sessions, "0.last_turn.turn"), "10000");
     kill(fork->pid, SIGCONT);
-    const char *id = life_id(ASSERT_EXIT(fork, 0)->out);
+    const char *id = life_first_line(ASSERT_EXIT(fork, 0)->out);
     cr_assert_eq(life_session_count(), 2);
     ASSERT_TEXT(dig_text(TROUPE_JSON("ls", "--json"), "0.id"), id);
     cr_assert_eq(test_count(TROUPE_OK("export", id), "\"turn.ended\""), 10000);

@@ -1,17 +1,13 @@
 /* Deleting sessions, and the purge that follows (F33). */
 #include "proto/os/file.h"
+#include "tests/e2e/inspect.h"
 #include "tests/e2e/life.h"
+#include "tests/e2e/replies.h"
 #include "tests/e2e/repo.h"
 
 #include <stdlib.h>
 
-#define CALL(name, input) "{'calls':[{'name':'" name "','input':{" input "}}]}"
-#define TASK CALL("bash", "'command':'echo $$ | tee pid; exec sleep 99','background':true")
-
-static size_t count_in(const char *folder)
-{
-    return file_list(test_arena(), host_path(folder)).count;
-}
+#define TASK ONE_CALL("bash", "{'command':'echo $$ | tee pid; exec sleep 99','background':true}")
 
 static void await_empty_log(void)
 {
@@ -42,20 +38,20 @@ HOST_TEST(rm, it_hides_the_session_at_once_and_frees_its_name_and_its_keys)
 HOST_TEST(rm, nothing_of_the_session_or_its_subagents_is_left_and_no_seq_is_given_again)
 {
     test_write("notes", "text");
-    MODEL_SCRIPT("{'ROOT':[" CALL("read", "'path':'notes'") "," CALL(
-        "agent", "'prompt':'CHILD'") "," TASK "],"
-                                     "'CHILD':[{'bash':'seq 100000'}]}");
+    MODEL_SCRIPT("{'ROOT':[" ONE_CALL("read", "{'path':'notes'}") "," ONE_CALL(
+        "agent", "{'prompt':'CHILD'}") "," TASK "],"
+                                       "'CHILD':[{'bash':'seq 100000'}]}");
     TROUPE_OK("run", "--mode", "auto", "--name", "root", "ROOT");
     long last = strtol(dig_text(host_events("--all"), "-1.seq"), NULL, 10);
-    EVENTUALLY(count_in("output") == 2);
+    EVENTUALLY(inspect_file_count("output") == 2);
 
     TROUPE_OK("rm", "--force", "root");
 
     cr_assert_eq(life_session_count(), 0);
     await_empty_log();
-    cr_assert_eq(count_in("output"), 0);
+    cr_assert_eq(inspect_file_count("output"), 0);
     ASSERT_TEXT(life_tables(), "head meta reviews");
-    cr_assert_eq(count_in("vault"), 0);
+    cr_assert_eq(inspect_file_count("vault"), 0);
     ASSERT_LACKS(SH("mdb_dump -p \"$TROUPE_HOME/state/files\""), "seen/");
     cr_assert_gt(strtol(dig_text(host_events(PROMPT("next")), "0.seq"), NULL, 10), last);
 }
@@ -156,15 +152,4 @@ HOST_TEST(rm, F33_the_store_stops_growing)
         early = round == 2 ? life_store_size() : early;
     }
     cr_assert_lt(life_store_size(), early + early / 4);
-}
-
-HOST_TEST(gc, it_removes_the_output_of_no_session_and_says_so)
-{
-    TROUPE_OK("run", "--shell", "seq 100000");
-    test_write(host_path("output/leftbehind/c1"), "output");
-
-    ASSERT_TEXT(TROUPE_OK("gc"), "Folders of output removed: 1\n");
-
-    cr_assert_eq(count_in("output"), 1);
-    ASSERT_TEXT(TROUPE_OK("gc"), "Nothing to reclaim\n");
 }
