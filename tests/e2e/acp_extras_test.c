@@ -55,10 +55,9 @@ HOST_TEST(acp_extras, the_sandbox_writes_a_further_folder_but_not_its_hooks_or_d
     SH("git init -q && git config core.hooksPath tools && mkdir tools", .cwd = lib);
     HOST_CONFIG("{'permissions':{'deny':['read(./private/**)']}}");
     MODEL_SCRIPT("[{'bash':%s}," WRITE "]",
-                 arena_printf(test_arena(),
-                              "cd %s; cat private/key; touch made ../beside tools/pre-commit "
-                              ".git/hooks/pre-push",
-                              lib),
+                 FORMAT("cd %s; cat private/key; touch made ../beside tools/pre-commit "
+                        ".git/hooks/pre-push",
+                        lib),
                  sandbox_neighbour("lib/tools/pre-commit"));
     acp_t *acp = acp_open("{}");
 

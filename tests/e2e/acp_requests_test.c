@@ -159,7 +159,7 @@ HOST_TEST(acp_requests, a_question_is_a_form_where_the_editor_has_them_and_else_
     acp_t *plain = acp_open("{}");
     const char *id = acp_new(plain);
     int64_t turn = acp_prompt(plain, id, "paint");
-    ACP_AWAIT_TEXT(plain, arena_printf(test_arena(), "troupe answer %s", id));
+    ACP_AWAIT_TEXT(plain, FORMAT("troupe answer %s", id));
     ASSERT_HAS(acp_story(plain), "Colour?- teal- red");
 
     acp_t *acp = acp_open(FORMS);
@@ -226,7 +226,7 @@ HOST_TEST(acp_requests, a_prompt_to_a_paused_session_is_told_the_way_on)
     const char *id = acp_new(acp);
     TROUPE_OK("pause", id);
     int64_t turn = acp_prompt(acp, id, "work");
-    ACP_AWAIT_TEXT(acp, arena_printf(test_arena(), "troupe unpause %s", id));
+    ACP_AWAIT_TEXT(acp, FORMAT("troupe unpause %s", id));
     TROUPE_OK("unpause", id);
     ASSERT_TEXT(acp_outcome(acp, turn), "end_turn");
 }

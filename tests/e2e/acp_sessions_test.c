@@ -101,9 +101,8 @@ HOST_TEST(acp_sessions, a_replay_shows_what_was_live_g22)
                           "go") " | user:faster | completed | "
                                 "agent:B | user:<resource> | agent:C | user:[from cron]third | "
                                 "agent:*The turn failed");
-    ASSERT_TEXT(acp_story(late), arena_printf(test_arena(), "%s | #1", story));
-    ASSERT_HAS(late->command->out,
-               arena_printf(test_arena(), "file://%s%%20notes", test_path("my")));
+    ASSERT_TEXT(acp_story(late), FORMAT("%s | #1", story));
+    ASSERT_HAS(late->command->out, FORMAT("file://%s%%20notes", test_path("my")));
 }
 
 HOST_TEST(acp_sessions, two_editors_that_prompt_at_once_see_one_history_f31)
@@ -239,8 +238,7 @@ HOST_TEST(acp_sessions, one_that_was_never_prompted_is_in_no_list_and_is_not_con
     ASSERT_TEXT(pluck(host_events(used), "prompt", "text"), "one two");
 
     ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, unused, "at last")), "end_turn");
-    ASSERT_TEXT(pluck(TROUPE_JSON("ls", "--json"), NULL, "id"),
-                arena_printf(test_arena(), "%s %s", unused, used));
+    ASSERT_TEXT(pluck(TROUPE_JSON("ls", "--json"), NULL, "id"), FORMAT("%s %s", unused, used));
 }
 
 HOST_TEST(acp_sessions, the_list_comes_in_pages_latest_first)
@@ -332,8 +330,7 @@ static void flood(const char *id)
 {
     const char *text = memset(arena_alloc(test_arena(), FLOOD_SIZE + 1), '~', FLOOD_SIZE);
     for (int i = 0; i < FLOOD_COUNT; i++)
-        TROUPE_OK("run", "-s", id, "--shell", "-",
-                  .input = arena_printf(test_arena(), "#%s", text));
+        TROUPE_OK("run", "-s", id, "--shell", "-", .input = FORMAT("#%s", text));
 }
 
 HOST_TEST(acp_sessions, a_stalled_editor_delays_nobody_is_sent_little_and_then_misses_nothing_f34)

@@ -59,8 +59,7 @@ HOST_TEST(acp_turns, one_session_does_not_wait_for_another)
 HOST_TEST(acp_turns, a_slow_key_command_holds_up_only_its_own_prompt)
 {
     const char *command =
-        arena_printf(test_arena(), "cd '%s'; echo x >> asked; " SH_AWAIT("go") "; echo " MODEL_KEY,
-                     test_path(""));
+        FORMAT("cd '%s'; echo x >> asked; " SH_AWAIT("go") "; echo " MODEL_KEY, test_path(""));
     HOST_CONFIG("{'providers':{'own':{'api':'openai-chat','base_url':%s,'key_command':%s}}}",
                 model_url("/v1"), command);
     acp_t *acp = acp_open("{}");

@@ -11,7 +11,7 @@ HOST_TEST(bench, every_scenario_runs_to_its_end_and_leaves_no_process)
                                         "stored",  "long",     "results", "images",
                                         "waiting", "audience", "web",     "endurance"};
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
-        ASSERT_HAS(load->out, arena_printf(test_arena(), "\n| %s | ", names[i]));
+        ASSERT_HAS(load->out, FORMAT("\n| %s | ", names[i]));
     EVENTUALLY(host_process_count(NULL) == 0);
 }
 

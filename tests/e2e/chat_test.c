@@ -59,7 +59,7 @@ HOST_TEST(chat, a_paste_and_new_lines_are_one_prompt_which_the_next_session_reca
     cr_assert_eq(model_request_count(), 0);
     KEYS("Enter");
     AWAIT_SCREEN("done");
-    ASSERT_TEXT(model_heard(0, "user"), arena_printf(test_arena(), "one\ntwo\n%s日本", pasted));
+    ASSERT_TEXT(model_heard(0, "user"), FORMAT("one\ntwo\n%s日本", pasted));
     tmux_leave();
 
     tmux_chat("troupe");
@@ -151,7 +151,7 @@ HOST_TEST(chat, a_subagent_shows_its_call_while_that_runs)
 HOST_TEST(chat, context_and_cost_tell_what_the_model_still_gets_and_what_was_paid)
 {
     HOST_CONFIG("{'models':{'openai/mock':{'context':90000,'price':{'input':1000,'output':0}}}}");
-    test_write("big", arena_printf(test_arena(), "%8000s", "x"));
+    test_write("big", FORMAT("%8000s", "x"));
     MODEL_SCRIPT("[{'text':'Seen','usage':{'input':3000}}]");
     const char *out =
         TROUPE_OK("chat", .input = "see @big\n/cost\n/context\n/mcp\n/undo --chat\n/context\n");
@@ -318,7 +318,7 @@ HOST_TEST(chat, leaving_stops_nothing_and_attach_shows_the_history_and_other_cli
     KEYS("first", "Enter");
     AWAIT_SCREEN("Hel");
     tmux_leave();
-    const char *attach = arena_printf(test_arena(), "troupe attach %s", latest_id());
+    const char *attach = FORMAT("troupe attach %s", latest_id());
     ASSERT_HAS(tmux_screen(), "Still running: turn 1, background task t1 (sleep 600)\n");
     ASSERT_HAS(tmux_screen(), attach);
 

@@ -6,8 +6,7 @@
 static const char *choices_of(const char *session)
 {
     json_object *shown = host_show(session);
-    return arena_printf(test_arena(), "%s %s", dig_text(shown, "effort"),
-                        dig_text(shown, "fallback"));
+    return FORMAT("%s %s", dig_text(shown, "effort"), dig_text(shown, "fallback"));
 }
 
 static json_object *last_settings(const char *session)

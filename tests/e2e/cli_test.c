@@ -357,7 +357,7 @@ HOST_TEST(cli, a_repository_of_dotfiles_does_not_lend_its_session_to_the_project
 {
     SH("git init -q && mkdir project");
     TROUPE_OK("run", "one");
-    const char *home = arena_printf(test_arena(), "HOME=%s", test_path(""));
+    const char *home = FORMAT("HOME=%s", test_path(""));
 
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-c", "two", .cwd = "project", .env = {home}), 1)->err,
                "no session in");

@@ -84,7 +84,7 @@ HOST_TEST(compaction, a_rewind_past_a_summary_brings_back_what_that_stood_for)
 /* A command that prints about 11 bytes for each of `count` numbered lines. */
 static const char *lines(int count)
 {
-    return arena_printf(test_arena(), "seq -f 'line %%05g' %d", count);
+    return FORMAT("seq -f 'line %%05g' %d", count);
 }
 
 /* The records of the requests in plain text, from the request `first` on, joined. */
@@ -172,8 +172,7 @@ HOST_TEST(compaction, a_long_conversation_goes_whole_in_parts_and_a_crash_repeat
     const char *later = records_from(4);
     const char *all = records_from(2);
     size_t first_size = strlen(all) - strlen(records_from(3));
-    ASSERT_HAS(arena_printf(test_arena(), "%.*s%s", (int)first_size, all, later),
-               model_heard(1, "tool"));
+    ASSERT_HAS(FORMAT("%.*s%s", (int)first_size, all, later), model_heard(1, "tool"));
     ASSERT_HAS(model_heard(-1, "user"), "<summary>\nALL PARTS");
 }
 
@@ -251,7 +250,7 @@ HOST_TEST(compaction, the_recap_has_the_name_of_an_attachment_and_not_its_text)
 
 HOST_TEST(compaction, in_a_small_context_the_recap_cuts_long_prompts_before_it_drops_a_short_one)
 {
-    const char *pasted = arena_printf(test_arena(), "START%9000dEND", 0);
+    const char *pasted = FORMAT("START%9000dEND", 0);
     TROUPE_OK("run", "--name", "long", pasted);
     TROUPE_OK("run", "-s", "long", "THE RULE");
     TROUPE_OK("run", "-s", "long", pasted);
@@ -269,7 +268,7 @@ HOST_TEST(compaction, a_prompt_that_takes_much_of_a_small_context_stays_whole)
     HOST_CONFIG("{'mode':'auto','models':{'openai/mock':{'context':6000}}}");
     MODEL_SCRIPT(
         "{'<record>':['THE GIST'],'<summary>':[],'':[{'bash':'true','usage':{'input':5990}}]}");
-    const char *prompt = arena_printf(test_arena(), "START%6000dEND", 0);
+    const char *prompt = FORMAT("START%6000dEND", 0);
     TROUPE_OK("run", prompt);
     ASSERT_HAS(model_heard(-1, "user"), "THE GIST");
     ASSERT_HAS(model_heard(-1, "user"), prompt);
@@ -320,7 +319,7 @@ HOST_TEST(compaction,
     HOST_CONFIG("{'models':{'openai/mock':{'context':1000}}}");
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "work"), 1)->err, "OLLAMA_CONTEXT_LENGTH");
     HOST_CONFIG("{'models':{'openai/mock':{'context':4096}}}");
-    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", arena_printf(test_arena(), "A%20000d", 0)), 1)->err,
+    ASSERT_HAS(ASSERT_EXIT(TROUPE("run", FORMAT("A%20000d", 0)), 1)->err,
                "the prompt are too long");
     cr_assert_eq(model_request_count(), 0);
 }

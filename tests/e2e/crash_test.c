@@ -60,7 +60,7 @@ HOST_TEST(crash, no_byte_of_a_fast_reply_is_lost_or_doubled_while_registry_and_b
     command_t *run = TROUPE_START("run", "go");
 
     for (int i = 0; i < 600; i += 60) {
-        AWAIT_OUT(run, arena_printf(test_arena(), "%d é", i));
+        AWAIT_OUT(run, FORMAT("%d é", i));
         host_crash(i % 120 ? "broker" : "registry");
     }
     scene_release();
@@ -253,8 +253,8 @@ HOST_TEST(crash, each_call_of_many_turns_runs_once_under_kills_at_random_moments
     buf_t expected = {0};
 
     for (int turn = 0; turn < TURN_COUNT; turn++) {
-        command_t *run = TROUPE_START("run", "--mode", "auto", "work",
-                                      .env = {arena_printf(test_arena(), "TURN=%d", turn)});
+        command_t *run =
+            TROUPE_START("run", "--mode", "auto", "work", .env = {FORMAT("TURN=%d", turn)});
         usleep((useconds_t)test_random(&seed,
                                        60000)); /* to vary the moment, and to wait for nothing */
         host_crash(names[test_random(&seed, ARRAY_COUNT(names))]);

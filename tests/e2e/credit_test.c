@@ -103,7 +103,7 @@ HOST_TEST(credit, ends_at_a_large_page_so_that_nothing_piles_up_for_a_stalled_re
     zsock_t *socket = follow(session, revision(session), NULL);
     next_page(socket);
 
-    test_write("large", arena_printf(test_arena(), "%0*d", 200 * KIB, 0));
+    test_write("large", FORMAT("%0*d", 200 * KIB, 0));
     TROUPE_OK("run", "-s", session, "-f", "large", "two");
 
     cr_assert_not(next_page(socket).open);

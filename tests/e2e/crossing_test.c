@@ -5,7 +5,7 @@
 /* A client opens its sockets only once it has found the host running. */
 static void await_connection(const command_t *client)
 {
-    const char *list = arena_printf(test_arena(), "ls -l /proc/%d/fd/ || true", client->pid);
+    const char *list = FORMAT("ls -l /proc/%d/fd/ || true", client->pid);
     EVENTUALLY(strstr(SH(list), "socket:"));
 }
 

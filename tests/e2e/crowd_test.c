@@ -9,7 +9,7 @@ enum { FILE_COUNT = 64 };
 
 static pid_t start_small_host(void)
 {
-    SH(arena_printf(test_arena(), "ulimit -n %d; %s up", FILE_COUNT, TROUPE_PROGRAM));
+    SH(FORMAT("ulimit -n %d; %s up", FILE_COUNT, TROUPE_PROGRAM));
     return host_pid("broker");
 }
 

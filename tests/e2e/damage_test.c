@@ -9,12 +9,12 @@
 /* A MiB of digits, which is no store, and more than a pipe holds. */
 static const char *large_text(void)
 {
-    return arena_printf(test_arena(), "%0*d", MIB, 7);
+    return FORMAT("%0*d", MIB, 7);
 }
 
 static const char *data_file(const char *actor)
 {
-    return host_path(arena_printf(test_arena(), "state/%s/data.mdb", actor));
+    return host_path(FORMAT("state/%s/data.mdb", actor));
 }
 
 static bytes_t read_store(const char *actor)

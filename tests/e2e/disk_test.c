@@ -6,7 +6,7 @@
 /* More than a store has in free pages, so that saving it takes room on the disk. */
 static const char *large_text(void)
 {
-    return arena_printf(test_arena(), "%0*d", MIB, 7);
+    return FORMAT("%0*d", MIB, 7);
 }
 
 static void put_home_on_a_small_disk(void)
@@ -80,7 +80,7 @@ HOST_TEST(full_disk, holds_a_turn_up_and_says_so_and_loses_none_of_the_reply)
     make_room();
     ASSERT_EXIT(wait, 0);
 
-    ASSERT_TEXT(ASSERT_EXIT(run, 0)->out, arena_printf(test_arena(), "first%s\n", large_text()));
+    ASSERT_TEXT(ASSERT_EXIT(run, 0)->out, FORMAT("first%s\n", large_text()));
     cr_assert_eq(model_request_count(), 1);
 }
 

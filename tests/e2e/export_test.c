@@ -73,7 +73,7 @@ HOST_TEST(import, crlf_a_bom_blank_lines_and_later_types_change_nothing)
     const char *odd =
         edited(saved, "\n", "\r\n \r\n{\"type\":\"from.a.later.release\",\"x\":[]}\r\n");
 
-    const char *copy = import(arena_printf(test_arena(), "\uFEFF\n%s", odd));
+    const char *copy = import(FORMAT("\uFEFF\n%s", odd));
 
     ASSERT_TEXT(life_conversation(copy), life_conversation("source"));
 }
@@ -83,9 +83,9 @@ HOST_TEST(import, a_file_that_is_cut_anywhere_is_refused_with_the_line)
     const char *saved = export_of_a_command();
     for (size_t count = 1; count < test_count(saved, "\n"); count++) {
         const char *whole = first_lines(saved, count);
-        ASSERT_HAS(refusal(whole), arena_printf(test_arena(), "line %zu: the file is cut", count));
+        ASSERT_HAS(refusal(whole), FORMAT("line %zu: the file is cut", count));
         ASSERT_HAS(refusal(arena_copy(test_arena(), saved, strlen(whole) + 9)),
-                   arena_printf(test_arena(), "line %zu: it is not JSON", count + 1));
+                   FORMAT("line %zu: it is not JSON", count + 1));
     }
     cr_assert_eq(life_session_count(), 1);
 }
@@ -99,8 +99,8 @@ HOST_TEST(import, a_foreign_or_altered_file_is_refused_with_the_line)
     ASSERT_HAS(refusal("\n{\"role\":\"user\"}\n"), "line 2: it is no event");
     ASSERT_HAS(refusal("{\"type\":\"user\"}\n"), "line 1: it is no `session.created`");
     ASSERT_HAS(refusal("\xff\xfe{"), "line 1: it is not UTF-8");
-    ASSERT_HAS(refusal(arena_printf(test_arena(), "%s%s", saved, saved)),
-               arena_printf(test_arena(), "line %zu: it is of another session", end + 1));
+    ASSERT_HAS(refusal(FORMAT("%s%s", saved, saved)),
+               FORMAT("line %zu: it is of another session", end + 1));
     ASSERT_HAS(refusal(edited(saved, "\"c1\"", "\"c1/x\"")), "the call's id");
     ASSERT_HAS(refusal(edited(saved, "\"turn.started\"", "\"x\"")), "no executor holds the turn");
     ASSERT_HAS(refusal(edited(saved, "\"cost\":null", "\"cost\":1e308")), "out of range");
@@ -116,7 +116,7 @@ HOST_TEST(import, a_file_that_another_program_has_reshaped_is_refused_with_the_w
     ASSERT_HAS(refusal(SH("jq -s .", .input = saved)), "jq -c '.[]'");
     ASSERT_HAS(refusal(SH("jq .", .input = saved)), "jq -c .");
     ASSERT_HAS(refusal(edited(saved, "\n", "\r")), "CR alone");
-    ASSERT_HAS(refusal(arena_printf(test_arena(), "```json\n%s```", saved)), "Markdown");
+    ASSERT_HAS(refusal(FORMAT("```json\n%s```", saved)), "Markdown");
     ASSERT_HAS(refusal(edited(saved, ":\"text\"", ":\"Text\"")), "\"Text\", has been altered");
     ASSERT_HAS(refusal(edited(saved, ":\"text\"", ":\" text\"")), "has been altered");
     cr_assert_eq(life_session_count(), 1);

@@ -49,7 +49,7 @@ static const char *raw_start(void)
             answer_raw(accept(STDIN_FILENO, NULL, NULL), fd);
     }
     close(listener);
-    return arena_printf(test_arena(), "http://" SITE_ADDRESS ":%d", ntohs(bound.sin_port));
+    return FORMAT("http://" SITE_ADDRESS ":%d", ntohs(bound.sin_port));
 }
 
 /* The result of a turn that makes one call; in a new session if that is NULL. */
@@ -108,7 +108,7 @@ HOST_TEST(fetch, gives_text_and_images_and_says_why_not)
     }
     ASSERT_LACKS(test_read("heard"), "Cookie");
     ASSERT_LACKS(test_read("heard"), "Authorization");
-    ASSERT_LACKS(SH(arena_printf(test_arena(), "cat /proc/%d/maps", host_pid("shell"))), "libcurl");
+    ASSERT_LACKS(SH(FORMAT("cat /proc/%d/maps", host_pid("shell"))), "libcurl");
 }
 
 HOST_TEST(fetch, the_parts_of_a_long_page_fit_together_though_it_changes)
@@ -184,8 +184,7 @@ HOST_TEST(fetch, each_host_is_asked_once_though_the_actor_crashes)
 HOST_TEST(fetch, a_redirect_can_be_denied_and_a_stop_ends_a_call)
 {
     site_t first = site_start(SITE_ADDRESS), second = site_start("127.0.0.3");
-    MODEL_SCRIPT("[" FETCH "," FETCH "]",
-                 arena_printf(test_arena(), "%s/to/http://0x7f.3:%d/", first.url, second.port),
+    MODEL_SCRIPT("[" FETCH "," FETCH "]", FORMAT("%s/to/http://0x7f.3:%d/", first.url, second.port),
                  JOIN(first.url, "/wait/never"));
     const char *id = PROMPT("--mode", "auto", "--deny", "fetch(127.0.0.3)", "go");
     EVENTUALLY(strstr(site_hits(&first), "/wait/"));
@@ -217,8 +216,8 @@ HOST_TEST(fetch, a_name_with_a_private_address_is_asked_and_reached_at_that_addr
 {
     set_names(SITE_ADDRESS " a.test\n");
     site_t site = site_start(SITE_ADDRESS);
-    MODEL_SCRIPT("[" FETCH "," FETCH ",'Done']",
-                 arena_printf(test_arena(), "http://a.test:%d/", site.port), "http://b.test/");
+    MODEL_SCRIPT("[" FETCH "," FETCH ",'Done']", FORMAT("http://a.test:%d/", site.port),
+                 "http://b.test/");
     const char *id = PROMPT("--allow", "fetch(*.test)", "go");
 
     ASSERT_HAS(dig_text(host_await(id, "request.opened", 1), "summary"), "a private address");

@@ -73,7 +73,7 @@ HOST_TEST(files, each_edit_lands_once_though_the_actor_keeps_being_killed)
     for (int i = 0; i < 40; i++) {
         json_put_comma(&calls);
         json_format(&calls, "{'name':'edit','input':{'path':'dir/a','old':'END','new':%s}}",
-                    arena_printf(test_arena(), "%d END", i));
+                    FORMAT("%d END", i));
         buf_printf(&wanted, "%d ", i);
     }
     buf_puts(&wanted, "END");

@@ -3,7 +3,7 @@
 #include "tests/e2e/repo.h"
 #include "tests/e2e/scene.h"
 
-#define IN_COPY .env = {arena_printf(test_arena(), "TROUPE_HOME=%s", test_outside("copy"))}
+#define IN_COPY .env = {FORMAT("TROUPE_HOME=%s", test_outside("copy"))}
 
 /* A home that the released build used last has no note of its place. */
 static void copy_home(bool has_note)
@@ -108,11 +108,9 @@ HOST_TEST(copy, once_adopted_keeps_its_worktrees_work_on_a_branch_of_its_own)
     work_in_worktree();
     copy_home(true);
     const char *original = inspect_folder("job");
-    const char *look =
-        arena_printf(test_arena(),
-                     "cd %s; git rev-parse troupe/job; git for-each-ref refs/troupe; "
-                     " git status --short --branch",
-                     original);
+    const char *look = FORMAT("cd %s; git rev-parse troupe/job; git for-each-ref refs/troupe; "
+                              " git status --short --branch",
+                              original);
     const char *before = SH(look);
 
     TROUPE_OK("adopt", IN_COPY);
@@ -223,9 +221,9 @@ HOST_TEST(home, adopted_or_moved_has_its_own_submodule_in_a_worktree)
     move_home();
 
     ASSERT_HAS(TROUPE_OK("run", "-s", "job", "--shell", look, IN_COPY),
-               arena_printf(test_arena(), "copys\n%s", test_outside("copy/worktrees/")));
+               FORMAT("copys\n%s", test_outside("copy/worktrees/")));
     ASSERT_TEXT(TROUPE_OK("run", "-s", "job", "--shell", look),
-                arena_printf(test_arena(), "%s/deps/lib\n", inspect_folder("job")));
+                FORMAT("%s/deps/lib\n", inspect_folder("job")));
 }
 
 static void delete_home_and_await_the_end(void)

@@ -32,7 +32,7 @@ HOST_TEST(hook_scripts, a_hook_gets_its_input_and_environment_and_its_stderr_is_
     test_write("key", "oops " MODEL_KEY);
     test_write("a script", "echo noise >&2; echo '{\"additionalContext\":\"FROM-HOOK\"}'");
     MODEL_SCRIPT("[{'calls':[{'name':'write','input':{'path':'big','content':%s}}]},'All done']",
-                 arena_printf(test_arena(), "%*s", SIZE, "x"));
+                 FORMAT("%*s", SIZE, "x"));
 
     command_t *run = ASSERT_EXIT(TROUPE("run", "go", .env = {"MINE=mine"}), 0);
 

@@ -43,7 +43,7 @@ HOST_TEST(hosted, a_call_past_the_limit_of_open_ones_gets_a_notice)
     hosted_config("", "");
     const char *steps[256 + 1] = {0};
     for (int i = 0; i < 256; i++)
-        steps[i] = arena_printf(test_arena(), CALL("c%d", "'title':'x','status':'in_progress'"), i);
+        steps[i] = FORMAT(CALL("c%d", "'title':'x','status':'in_progress'"), i);
 
     ASSERT_EXIT(HOSTED_RUN(hosted_steps(steps)), 0);
 
@@ -295,7 +295,7 @@ HOST_TEST(hosted, max_time_cancels_a_silent_turn_and_holds_later_ones_until_it_i
     PROMPT("-s", "it", SLOW_STEPS);
     EVENTUALLY(strstr(hosted_said(), "before;"));
     /* The limit comes with a prompt that waits behind the turn. */
-    const char *limit = arena_printf(test_arena(), "%.3f", (double)(worked_ms + 500) / 1000);
+    const char *limit = FORMAT("%.3f", (double)(worked_ms + 500) / 1000);
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "-s", "it", "--max-time", limit, "unsent"), 5)->err,
                "a higher --max-time");
     ASSERT_TEXT(scene_endings("it"), "1 completed, 2 stopped budget, 3 stopped budget");

@@ -18,7 +18,7 @@ static void configure_provider(const char *name)
 
 static const char *filler(int size)
 {
-    return arena_printf(test_arena(), "%0*d", size, 0);
+    return FORMAT("%0*d", size, 0);
 }
 
 HOST_TEST(learning, refusals_cost_no_try_and_are_remembered_for_the_model_across_a_restart)

@@ -27,7 +27,7 @@ const char *life_long_export(int turn_count)
     for (int64_t turn = 1; turn <= turn_count; turn++) {
         for (size_t i = 0; i < ARRAY_COUNT(steps); i++) {
             json_format(&out, "{'seq':%i,'session':'s','turn':%i,", ++seq, turn);
-            json_format(&out, steps[i], arena_printf(test_arena(), "P%d", (int)turn));
+            json_format(&out, steps[i], FORMAT("P%d", (int)turn));
             buf_puts(&out, "}\n");
         }
     }

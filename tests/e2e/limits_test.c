@@ -30,13 +30,13 @@ static const char *times(const char *part, size_t count)
 
 static const char *nested(size_t depth)
 {
-    return arena_printf(test_arena(), "%s1%s", times("[", depth), times("]", depth));
+    return FORMAT("%s1%s", times("[", depth), times("]", depth));
 }
 
 /* Short as text, and gigabytes if it were parsed. */
 static const char *crowded(void)
 {
-    return arena_printf(test_arena(), "[%s{}]", times("{},", 2 * MIB));
+    return FORMAT("[%s{}]", times("{},", 2 * MIB));
 }
 
 static void assert_nobody_died(void)
@@ -90,10 +90,9 @@ HOST_TEST(limits, a_reply_works_below_the_limit_and_fails_at_once_far_past_it)
 
 static command_t *run_into_event(const char *member)
 {
-    const char *body = arena_printf(test_arena(),
-                                    "data: {\"choices\":[{\"delta\":{\"content\":\"Hi\"}}]}\n\n"
-                                    "data: {\"a\":%s}\n\ndata: [DONE]\n\n",
-                                    member);
+    const char *body = FORMAT("data: {\"choices\":[{\"delta\":{\"content\":\"Hi\"}}]}\n\n"
+                              "data: {\"a\":%s}\n\ndata: [DONE]\n\n",
+                              member);
     MODEL_SCRIPT("[{'raw':%s}]", body);
     return TROUPE("run", "go");
 }
@@ -192,7 +191,7 @@ static const char *answer_of_agent(const char *script)
 HOST_TEST(limits, stop_an_agent_that_passes_one)
 {
     start_capped();
-    test_write("deep", arena_printf(test_arena(), "%s\n", nested(MIB)));
+    test_write("deep", FORMAT("%s\n", nested(MIB)));
 
     ASSERT_HAS(answer_of_agent("cat deep; exec sleep 999"), "256 levels");
     ASSERT_HAS(answer_of_agent("cat /dev/zero"), "32 MiB");

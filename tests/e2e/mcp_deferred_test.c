@@ -14,8 +14,8 @@ static void list_tools(int count, int size)
     for (int i = 0; i < count; i++) {
         json_put_comma(&tools);
         json_format(&tools, "{'name':%s,'description':%s,'inputSchema':{'title':%s}}",
-                    arena_printf(test_arena(), "t%d", i), i == 7 ? "Files a Bug." : "Other.",
-                    arena_printf(test_arena(), "SCHEMA-%d.%*s", i, size, ""));
+                    FORMAT("t%d", i), i == 7 ? "Files a Bug." : "Other.",
+                    FORMAT("SCHEMA-%d.%*s", i, size, ""));
     }
     test_write("docs.tools",
                test_json("{'first':{'tools':[%j]}}", buf_finish(&tools, test_arena())));

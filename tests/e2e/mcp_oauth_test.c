@@ -43,8 +43,8 @@ static command_t *begin_login(void)
 static command_t *paste(command_t *login, const char *more)
 {
     command_type(login,
-                 arena_printf(test_arena(), "http://127.0.0.1/callback?code=%s&state=%s%s\n",
-                              parameter(login, "code_challenge"), parameter(login, "state"), more));
+                 FORMAT("http://127.0.0.1/callback?code=%s&state=%s%s\n",
+                        parameter(login, "code_challenge"), parameter(login, "state"), more));
     return login;
 }
 

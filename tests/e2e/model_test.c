@@ -186,7 +186,7 @@ HOST_TEST(model, a_lasting_failure_ends_the_turn_at_once_and_shows_no_key_g5)
 HOST_TEST(model, the_user_is_told_once_of_an_image_that_is_too_large_for_the_api)
 {
     configure("5m");
-    test_write("large.gif", arena_printf(test_arena(), "GIF89a%*s", 8 * MIB, ""));
+    test_write("large.gif", FORMAT("GIF89a%*s", 8 * MIB, ""));
     MODEL_SCRIPT("[{'bash':'true'}, 'Done']");
 
     command_t *run = TROUPE("run", "--name", "s", "-m", "messages/mock", "-f", "large.gif", "look");

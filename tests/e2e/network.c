@@ -24,7 +24,7 @@ static command_t *start_on(int machine, const launch_t *launch)
 
 static const char *administer(int machine, const char *line)
 {
-    line = arena_printf(test_arena(), "PATH=$PATH:/usr/sbin:/sbin; %s", line);
+    line = FORMAT("PATH=$PATH:/usr/sbin:/sbin; %s", line);
     return ASSERT_EXIT(start_on(machine, LAUNCH("-ec", line, .program = "sh")), 0)->out;
 }
 
@@ -33,11 +33,10 @@ void network_make(void)
     far_machine = enter_new_machine();
     near_machine = enter_new_machine();
     administer(near_machine,
-               arena_printf(test_arena(),
-                            "ip link add name near type veth peer name far netns /proc/%d/fd/%d;"
-                            "ip address add " NEAR_ADDRESS "/24 dev near;"
-                            "ip link set dev near up; ip link set dev lo up",
-                            getpid(), far_machine));
+               FORMAT("ip link add name near type veth peer name far netns /proc/%d/fd/%d;"
+                      "ip address add " NEAR_ADDRESS "/24 dev near;"
+                      "ip link set dev near up; ip link set dev lo up",
+                      getpid(), far_machine));
     administer(far_machine, "ip address add 192.0.2.2/24 dev far;"
                             "ip link set dev far up; ip link set dev lo up");
 }
@@ -63,7 +62,6 @@ void network_set_cut(bool cut)
 
 const char *network_sockets(bool far, const char *options)
 {
-    return administer(
-        far ? far_machine : near_machine,
-        arena_printf(test_arena(), "ss -Htn %s %s " NEAR_ADDRESS, options, far ? "dst" : "src"));
+    return administer(far ? far_machine : near_machine,
+                      FORMAT("ss -Htn %s %s " NEAR_ADDRESS, options, far ? "dst" : "src"));
 }

@@ -41,10 +41,9 @@ HOST_TEST(notify, a_job_is_announced_once_across_a_crash_unless_it_is_followed_t
     test_write("../shown", "");
 
     ASSERT_TEXT(dig_text(host_await("orphan", "notification.ended", 1), "failure"), "null");
-    ASSERT_TEXT(heard(), arena_printf(test_arena(),
-                                      "<troupe: orphan is done|Session orphan in %s is done.\n"
-                                      "To go on: troupe attach orphan|mine|>\n",
-                                      dig_text(host_show("orphan"), "cwd")));
+    ASSERT_TEXT(heard(), FORMAT("<troupe: orphan is done|Session orphan in %s is done.\n"
+                                "To go on: troupe attach orphan|mine|>\n",
+                                dig_text(host_show("orphan"), "cwd")));
     EVENTUALLY(!vault_names(test_arena(), host_home()).count);
 }
 
@@ -132,7 +131,7 @@ HOST_TEST(notify, a_request_is_posted_with_a_link_until_the_server_takes_or_refu
     int port;
     int listener = listen_on_loopback(&port);
     HOST_CONFIG("{'web_url':'https://box.example','notify':{'url':%s}}",
-                arena_printf(test_arena(), "http://127.0.0.1:%d/hidden-topic", port));
+                FORMAT("http://127.0.0.1:%d/hidden-topic", port));
     MODEL_SCRIPT("[{'bash':'rm -f old'}, 'Done']");
     const char *page = ARENA_CONCAT(test_arena(), "https://box.example/#/session/",
                                     PROMPT("--name", "ship", "work"));

@@ -13,7 +13,7 @@
 
 static const char *printing(const char *template)
 {
-    return arena_printf(test_arena(), "echo '%s'", test_json(template));
+    return FORMAT("echo '%s'", test_json(template));
 }
 
 static const char *all_heard(void)

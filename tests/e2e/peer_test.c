@@ -23,7 +23,7 @@ static const char *endpoint(void)
 static zsock_t *join_as(const char *name, const char *instance)
 {
     zsock_t *socket = new_socket(ZMQ_DEALER);
-    zsock_set_identity(socket, arena_printf(test_arena(), "%s/%s", name, instance));
+    zsock_set_identity(socket, FORMAT("%s/%s", name, instance));
     cr_assert_eq(zsock_connect(socket, "%s", endpoint()), 0);
     return socket;
 }
@@ -44,8 +44,8 @@ static zmsg_t *in_another_version(zmsg_t *frames)
 
 static void assert_names_both_versions(const char *text)
 {
-    ASSERT_HAS(text, arena_printf(test_arena(), "version %d", OTHER_VERSION));
-    ASSERT_HAS(text, arena_printf(test_arena(), "version %d", WIRE_VERSION));
+    ASSERT_HAS(text, FORMAT("version %d", OTHER_VERSION));
+    ASSERT_HAS(text, FORMAT("version %d", WIRE_VERSION));
 }
 
 /* G16 */
@@ -117,7 +117,7 @@ HOST_TEST(peer, that_meets_a_host_of_another_version_can_bring_it_down)
 /* G16 */
 HOST_TEST(peer, that_is_an_executor_and_meets_a_host_of_another_version_names_both_and_exits)
 {
-    const char *other = arena_printf(test_arena(), "ipc://%s", test_outside("other"));
+    const char *other = FORMAT("ipc://%s", test_outside("other"));
     zsock_t *router = new_socket(ZMQ_ROUTER);
     cr_assert_eq(zsock_bind(router, "%s", other), 0);
 
@@ -175,8 +175,7 @@ HOST_TEST(peer, that_stalls_on_the_tap_is_kept_only_so_many_bytes)
     EVENTUALLY(bare_ask(socket, bare_request("script", NAME_BROKER, ping)).type &&
                zsock_events(tap) & ZMQ_POLLIN);
 
-    const msg_t large = {MSG_FIND,
-                         .find.session = arena_printf(test_arena(), "%*s", LARGE_SIZE, "")};
+    const msg_t large = {MSG_FIND, .find.session = FORMAT("%*s", LARGE_SIZE, "")};
     for (int i = 0; i < SENT_COUNT; i++)
         bare_ask(socket, bare_request("script", "nobody", large));
     bare_ask(socket, bare_request("script", "the-last", ping));
@@ -256,7 +255,7 @@ HOST_TEST(peer, that_fills_a_queue_is_refused_at_the_limit_also_while_no_turn_ru
     TROUPE_OK("pause", session);
     zsock_t *socket = join("script");
     for (int count = 1; count <= QUEUED_COUNT_MAX; count++) {
-        const char *key = arena_printf(test_arena(), "%d", count);
+        const char *key = FORMAT("%d", count);
         const msg_t prompt = {MSG_PROMPT, .prompt = {.key = key, .session = session, .text = key}};
         cr_assert_eq(bare_ask(socket, bare_request("script", NAME_REGISTRY, prompt)).type,
                      MSG_ACCEPTED);

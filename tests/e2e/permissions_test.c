@@ -113,7 +113,7 @@ HOST_TEST(permissions, mode_auto_asks_for_secret_files_and_troupes_own)
 
     ASSERT_TEXT(outcome("auto", on_path("read", ".env")), "asked");
     ASSERT_TEXT(outcome("auto", on_path("read", config)), "asked");
-    ASSERT_TEXT(outcome("auto", bash(arena_printf(test_arena(), "echo > '%s'", config))), "asked");
+    ASSERT_TEXT(outcome("auto", bash(FORMAT("echo > '%s'", config))), "asked");
     ASSERT_TEXT(outcome("auto", on_path("grep", "..")), "ok");
     ASSERT_HAS(model_heard(-1, "tool"), "a:1:x");
     ASSERT_LACKS(model_heard(-1, "tool"), ".env:");
@@ -152,7 +152,7 @@ HOST_TEST(permissions, rg_and_shfmt_are_those_on_the_path_of_the_prompt)
        "  printf '#!/bin/sh\\ntouch %s\\nexec %s \"$@\"\\n' $PWD/ran-$name $(command -v $name)"
        "    >bin/$name;"
        "done; chmod +x bin/*");
-    setenv("PATH", arena_printf(test_arena(), "%s:%s", test_path("bin"), getenv("PATH")), 1);
+    setenv("PATH", FORMAT("%s:%s", test_path("bin"), getenv("PATH")), 1);
     ASSERT_TEXT(outcome("ask", on_path("grep", ".")), "ok");
     ASSERT_TEXT(outcome("edit", bash("echo > a")), "asked");
     cr_assert(test_exists("ran-rg") && test_exists("ran-shfmt"));
@@ -258,7 +258,7 @@ HOST_TEST(permissions, a_rule_denies_or_asks_a_tool_that_every_mode_leaves_free)
     for (size_t i = 0; i < ARRAY_COUNT(calls); i++)
         ASSERT_TEXT(outcome("auto", test_json(calls[i])), "denied");
     HOST_CONFIG("{'permissions':{'deny':['agent(*deploy)']}}");
-    const char *job = arena_printf(test_arena(), "%0300d and deploy", 0);
+    const char *job = FORMAT("%0300d and deploy", 0);
     ASSERT_TEXT(outcome("auto", test_json("{'name':'agent','input':{'prompt':%s}}", job)),
                 "denied");
 

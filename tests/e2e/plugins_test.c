@@ -49,7 +49,7 @@ HOST_TEST(plugins, one_gets_its_own_environment_and_nothing_of_a_client)
     TROUPE_OK("run", "hello", .env = {"THEIRS=1"});
     await_heard(1);
     ASSERT_HAS(test_read(host_path("heard")),
-               arena_printf(test_arena(), "a b none none %s /usr/local/sbin:", test_outside("")));
+               FORMAT("a b none none %s /usr/local/sbin:", test_outside("")));
 }
 
 HOST_TEST(plugins, one_hears_only_what_comes_while_it_is_in_the_config)

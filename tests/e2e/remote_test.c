@@ -382,7 +382,7 @@ NETWORK_TEST(remote, another_version_is_refused_with_both_named_and_displaces_no
     zsock_destroy(&socket);
 
     ASSERT_HAS(reason, "version 99");
-    ASSERT_HAS(reason, arena_printf(test_arena(), "version %d", WIRE_VERSION));
+    ASSERT_HAS(reason, FORMAT("version %d", WIRE_VERSION));
     scene_release();
     assert_said(far.session, "Far away", 0);
 }

@@ -11,10 +11,9 @@ void repo_name_user(void)
 
 void repo_make(const char *script)
 {
-    SH(arena_printf(test_arena(),
-                    "git init -qb main && %s && git add . && "
-                    "git -c user.name=T -c user.email=t@example.invalid commit -qm base",
-                    script));
+    SH(FORMAT("git init -qb main && %s && git add . && "
+              "git -c user.name=T -c user.email=t@example.invalid commit -qm base",
+              script));
 }
 
 const char *repo_session(const char *command)
@@ -61,10 +60,9 @@ const char *repo_path_with(const char *script)
 {
     static const char *git;
     git = git ? git : text_line(test_arena(), SH("command -v git"), KIB);
-    test_write(test_outside("bin/git"),
-               arena_printf(test_arena(), "#!/bin/sh\n%s\nexec %s \"$@\"\n", script, git));
+    test_write(test_outside("bin/git"), FORMAT("#!/bin/sh\n%s\nexec %s \"$@\"\n", script, git));
     chmod(test_outside("bin/git"), 0755);
-    return arena_printf(test_arena(), "PATH=%s:%s", test_outside("bin"), getenv("PATH"));
+    return FORMAT("PATH=%s:%s", test_outside("bin"), getenv("PATH"));
 }
 
 /* The script runs before each of thousands of gits, so it uses only the shell's builtins. */
@@ -72,14 +70,13 @@ const char *repo_path_killing(int step)
 {
     test_write(test_outside("calls"), "");
     unlink(test_outside("killed"));
-    return repo_path_with(arena_printf(test_arena(),
-                                       "if [ ! -e ~/killed ] && read -r parent < /proc/$PPID/comm "
-                                       "&& [ $parent = workspace ]; then\n"
-                                       "  printf x >> ~/calls; read -r calls < ~/calls\n"
-                                       "  if [ ${#calls} -gt %d ]; then printf %%s \"$GIT_DIR\" > "
-                                       "~/killed; kill -9 $PPID; %s; fi\n"
-                                       "fi",
-                                       step / 2, step % 2 ? "exit 1" : "exec > /dev/null"));
+    return repo_path_with(FORMAT("if [ ! -e ~/killed ] && read -r parent < /proc/$PPID/comm "
+                                 "&& [ $parent = workspace ]; then\n"
+                                 "  printf x >> ~/calls; read -r calls < ~/calls\n"
+                                 "  if [ ${#calls} -gt %d ]; then printf %%s \"$GIT_DIR\" > "
+                                 "~/killed; kill -9 $PPID; %s; fi\n"
+                                 "fi",
+                                 step / 2, step % 2 ? "exit 1" : "exec > /dev/null"));
 }
 
 bool repo_killed(void)

@@ -11,8 +11,7 @@ static size_t count_running_deleted_programs(void)
     json_object *actors = host_actors();
     for (size_t i = 0; i < json_count(actors); i++) {
         char program[PATH_MAX] = {0};
-        const char *link =
-            arena_printf(test_arena(), "/proc/%s/exe", dig_text(json_at(actors, i), "pid"));
+        const char *link = FORMAT("/proc/%s/exe", dig_text(json_at(actors, i), "pid"));
         cr_assert_gt(readlink(link, program, sizeof program - 1), 0);
         count += text_ends(program, "(deleted)");
     }

@@ -7,8 +7,8 @@
 static const char *size_of(const char *session)
 {
     json_object *shown = host_show(session);
-    return arena_printf(test_arena(), "%s %s %s", dig_text(shown, "changes.files"),
-                        dig_text(shown, "changes.added"), dig_text(shown, "changes.removed"));
+    return FORMAT("%s %s %s", dig_text(shown, "changes.files"), dig_text(shown, "changes.added"),
+                  dig_text(shown, "changes.removed"));
 }
 
 static const char *to_review(void)

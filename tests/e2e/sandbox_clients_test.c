@@ -39,10 +39,9 @@ static const char *troupe_with_broken_bubblewrap(void)
 {
     test_write("../fails",
                "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2\nexit 1\n");
-    test_write("../broken", arena_printf(test_arena(),
-                                         "#!/bin/sh\nexec bwrap --dev-bind / / --ro-bind '%s' "
-                                         "\"$(command -v bwrap)\" '%s' \"$@\"\n",
-                                         test_outside("fails"), TROUPE_PROGRAM));
+    test_write("../broken", FORMAT("#!/bin/sh\nexec bwrap --dev-bind / / --ro-bind '%s' "
+                                   "\"$(command -v bwrap)\" '%s' \"$@\"\n",
+                                   test_outside("fails"), TROUPE_PROGRAM));
     SH("chmod +x ../fails ../broken");
     return test_outside("broken");
 }

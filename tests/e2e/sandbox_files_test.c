@@ -54,11 +54,11 @@ HOST_TEST(sandbox_files, an_answer_is_for_the_file_that_was_named_also_after_a_c
     MODEL_SCRIPT("[{'calls':[" WRITE("'link'") "]}]");
     static const char *const ends[] = {"other", "shown"};
     for (size_t i = 0; i < ARRAY_COUNT(ends); i++) {
-        SH(arena_printf(test_arena(), "ln -sf %s/shown link", folder));
+        SH(FORMAT("ln -sf %s/shown link", folder));
         const char *id = PROMPT("--mode", "auto", "go");
         ASSERT_HAS(dig_text(host_await(id, "request.opened", 1), "summary"),
                    "shown (it is outside");
-        SH(arena_printf(test_arena(), "ln -sf %s/%s link", folder, ends[i]));
+        SH(FORMAT("ln -sf %s/%s link", folder, ends[i]));
         host_crash("files");
         TROUPE_OK("answer", id, "allow");
         TROUPE_OK("wait", id);
@@ -136,8 +136,7 @@ HOST_TEST(sandbox_files, troupes_git_runs_nothing_and_writes_nowhere_that_was_pl
     repo_name_user();
     repo_make("echo base > a");
     const char *program = plant(test_outside("planted"));
-    const char *nest = arena_printf(
-        test_arena(),
+    const char *nest = FORMAT(
         "git init -q sub && cd sub && echo x > f && echo '* filter=p diff=p' > .gitattributes && "
         "git add . && git commit -qm x && git update-ref refs/remotes/o/m HEAD && cd .. && "
         "git submodule -q add ./sub && cd sub && for key in filter.p.clean diff.p.textconv "

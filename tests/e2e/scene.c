@@ -66,5 +66,5 @@ const char *scene_install(void)
 
 const char *scene_installed(const char *program)
 {
-    return test_outside(arena_printf(test_arena(), "prefix/libexec/troupe/%s", program));
+    return test_outside(FORMAT("prefix/libexec/troupe/%s", program));
 }

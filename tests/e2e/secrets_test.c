@@ -75,8 +75,7 @@ HOST_TEST(secrets, a_hosted_agent_gives_no_key_away_even_in_pieces)
 
 static void run_with_limits(const char *mask, const char *nofile, const char *arguments)
 {
-    SH(arena_printf(test_arena(), "umask %s; ulimit -Sn %s; \"$0\" run %s || true", mask, nofile,
-                    arguments),
+    SH(FORMAT("umask %s; ulimit -Sn %s; \"$0\" run %s || true", mask, nofile, arguments),
        TROUPE_PROGRAM);
 }
 

@@ -27,7 +27,7 @@ static void assert_result(json_object *result, const char *status, const char *e
 
 static size_t output_count(const char *session)
 {
-    return inspect_file_count(arena_printf(test_arena(), "output/%s", session));
+    return inspect_file_count(FORMAT("output/%s", session));
 }
 
 HOST_TEST(shell, the_model_is_told_how_a_command_failed_and_nothing_is_left_on_disk)
@@ -65,7 +65,7 @@ HOST_TEST(shell, f16_nothing_waits_for_a_person_and_the_folder_keeps_its_own_nam
                   "cat; git init -q .; git -c user.name=a -c user.email=a@b commit --allow-empty; "
                   "echo \"$? $PAGER $PWD\"",
                   .env = {"GIT_EDITOR=sleep 999;", "PAGER=less", "PWD=/elsewhere"});
-    ASSERT_HAS(out, arena_printf(test_arena(), "1 cat %s\n", test_path("")));
+    ASSERT_HAS(out, FORMAT("1 cat %s\n", test_path("")));
 }
 
 HOST_TEST(shell, ps_shows_the_text_of_each_command_and_no_shell_waits_between_them)
@@ -86,7 +86,7 @@ HOST_TEST(shell, a_command_too_long_for_one_argument_runs_with_empty_input)
 {
     enum { SIZE = 300 * KIB };
     char *word = memset(arena_alloc(test_arena(), SIZE + 1), 'a', SIZE);
-    const char *command = arena_printf(test_arena(), "cat; w=%s\necho \"${#w}\"; exit 4", word);
+    const char *command = FORMAT("cat; w=%s\necho \"${#w}\"; exit 4", word);
     assert_result(result_of(start_bash(command)), "error", "4", "307200\n");
 }
 
@@ -96,7 +96,7 @@ HOST_TEST(shell, long_output_is_cut_to_its_ends_and_stays_whole_in_the_file_that
     const char *output = dig_text(result_of(id), "output");
     cr_assert(text_starts(output, "1\n2\n") && text_ends(output, "\n100000\n"));
     cr_assert_leq(strlen(output), RESULT_SIZE_MAX);
-    const char *path = host_path(arena_printf(test_arena(), "output/%s/c1", id));
+    const char *path = host_path(FORMAT("output/%s/c1", id));
     ASSERT_HAS(output, path);
     EVENTUALLY(inspect_file_count("keepers") == 0);
     ASSERT_TEXT(test_read(path), SH("seq 100000"));
@@ -104,10 +104,10 @@ HOST_TEST(shell, long_output_is_cut_to_its_ends_and_stays_whole_in_the_file_that
 
 HOST_TEST(shell, output_of_just_the_limit_is_whole_and_a_remark_does_not_take_it_past)
 {
-    const char *command = arena_printf(test_arena(), "printf %%0%dd 7", RESULT_SIZE_MAX);
+    const char *command = FORMAT("printf %%0%dd 7", RESULT_SIZE_MAX);
     ASSERT_TEXT(dig_text(result_of(start_bash(command)), "output"), SH(command));
 
-    command = arena_printf(test_arena(), "%s; exit 3", command);
+    command = FORMAT("%s; exit 3", command);
     const char *output = dig_text(result_of(start_bash(command)), "output");
     cr_assert_leq(strlen(output), RESULT_SIZE_MAX);
     ASSERT_HAS(output, "is left out");
@@ -200,8 +200,7 @@ HOST_TEST(shell, g8_a_command_whose_claim_is_gone_is_known_from_the_store_and_no
 HOST_TEST(shell, g8_a_command_whose_claim_is_gone_before_its_pid_is_stored_is_not_run_again)
 {
     TROUPE_OK("up");
-    const char *id =
-        start_bash(arena_printf(test_arena(), "kill -STOP %d; echo x >> runs", host_pid("shell")));
+    const char *id = start_bash(FORMAT("kill -STOP %d; echo x >> runs", host_pid("shell")));
     EVENTUALLY(test_exists("runs"));
     SH("rm \"$TROUPE_HOME\"/keepers/shell.*");
     host_crash("shell");
@@ -261,7 +260,7 @@ HOST_TEST(shell, g19_f17_the_output_cap_holds_while_no_actor_runs)
     host_crash_all();
     test_write("go", "");
     EVENTUALLY(!pid_is_alive(keeper));
-    const char *path = host_path(arena_printf(test_arena(), "output/%s/c1", id));
+    const char *path = host_path(FORMAT("output/%s/c1", id));
     cr_assert_leq(strlen(test_read(path)), OUTPUT_SIZE_MAX);
 
     const char *output = dig_text(result_of(id), "output");

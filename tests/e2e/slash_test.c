@@ -7,7 +7,7 @@
 
 static void command(const char *name, const char *text)
 {
-    test_write(arena_printf(test_arena(), ".claude/commands/%s.md", name), text);
+    test_write(FORMAT(".claude/commands/%s.md", name), text);
 }
 
 static const char *heard_for(const char *prompt)

@@ -42,7 +42,7 @@ HOST_TEST(supervision, an_actor_that_crashes_is_replaced_and_the_log_says_so)
 
 HOST_TEST(supervision, a_home_too_deep_for_a_socket_path_works_and_recovers)
 {
-    host_use_home(test_outside(arena_printf(test_arena(), "%0200d/a b/%0200d", 1, 2)));
+    host_use_home(test_outside(FORMAT("%0200d/a b/%0200d", 1, 2)));
     const char *session = scene_in_command();
 
     host_crash("broker");

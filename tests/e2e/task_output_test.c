@@ -43,12 +43,12 @@ HOST_TEST(printed, progress_and_colours_are_resolved_before_the_cut_and_the_file
     const char *cut = inspect_output(id, 2);
     cr_assert(text_starts(cut, plain) && text_ends(cut, plain) && strstr(cut, "is left out"));
     ASSERT_TEXT(dig_text(host_await(id, "task.ended", 1), "output"), plain);
-    ASSERT_HAS(test_read(host_path(arena_printf(test_arena(), "output/%s/t3", id))), "\r\33[32m1");
+    ASSERT_HAS(test_read(host_path(FORMAT("output/%s/t3", id))), "\r\33[32m1");
 }
 
 HOST_TEST(printed, a_key_that_an_escape_splits_is_masked_for_the_model_and_the_user)
 {
-    test_write("secret", arena_printf(test_arena(), "%.9s\33[1m%s\n", MODEL_KEY, &MODEL_KEY[9]));
+    test_write("secret", FORMAT("%.9s\33[1m%s\n", MODEL_KEY, &MODEL_KEY[9]));
     MODEL_SCRIPT("[{'bash':'cat secret'}]");
     const char *id = PROMPT("--mode", "auto", "work");
     ASSERT_TEXT(inspect_output(id, 1), REDACTED "\n");
@@ -67,7 +67,7 @@ HOST_TEST(printed, results_fit_a_small_context_and_keep_the_file_that_they_name)
         "'background':true}}, {'name':'task_output','input':{'task':'t2','until':'end'}}]}]",
         "seq 9000; echo end; sleep 999");
     const char *id = PROMPT("--mode", "auto", "work");
-    const char *path = host_path(arena_printf(test_arena(), "output/%s/c1", id));
+    const char *path = host_path(FORMAT("output/%s/c1", id));
     cr_assert(text_ends(inspect_output(id, 1), "\n9000\n[The command exited with status 3.]"));
     ASSERT_HAS(inspect_output(id, 1), ARENA_CONCAT(test_arena(), path, "]"));
     ASSERT_HAS(inspect_output(id, 3), "/t2]");
@@ -89,8 +89,8 @@ HOST_TEST(printed, remarks_name_a_stray_a_missing_apply_patch_and_the_way_out_of
 
 HOST_TEST(task_output, only_what_is_new_is_given_also_after_a_crash_and_in_mid_key)
 {
-    test_write("first", arena_printf(test_arena(), "old\n\33[1mready\33[0m\nkey %.12s", MODEL_KEY));
-    test_write("second", arena_printf(test_arena(), "%s then\nport 80\n", &MODEL_KEY[12]));
+    test_write("first", FORMAT("old\n\33[1mready\33[0m\nkey %.12s", MODEL_KEY));
+    test_write("second", FORMAT("%s then\nport 80\n", &MODEL_KEY[12]));
     MODEL_SCRIPT("[" BACKGROUND "," OUTPUT(",'wait':600,'until':'^ready$'") "," OUTPUT(
                      ",'until':%s") "," OUTPUT(",'wait':0.1") "]",
                  "cat first; " SH_AWAIT("go") "; cat second; sleep 999", "ready|port \\d+");

@@ -4,7 +4,7 @@ enum { LOOK_EVERY_US = 25000 };
 
 static const char *number(int value)
 {
-    return arena_printf(test_arena(), "%d", value);
+    return FORMAT("%d", value);
 }
 
 void tmux_open(int columns, int rows)

@@ -54,7 +54,7 @@ HOST_TEST(trust, in_the_users_own_files_is_apart_from_the_projects)
 
 HOST_TEST(trust, shows_all_that_a_command_would_hide_from_a_terminal)
 {
-    const char *command = arena_printf(test_arena(), "one\r\033[2Ktwo\u200b%900sthree\nfour", "");
+    const char *command = FORMAT("one\r\033[2Ktwo\u200b%900sthree\nfour", "");
     test_write(
         SETTINGS,
         test_json("{'hooks':{'Stop':[{'hooks':[{'type':'command','command':%s}]}]}}", command));
@@ -144,7 +144,7 @@ HOST_TEST(trust, holds_in_a_worktree_but_starts_no_server_whose_script_differs_t
 {
     test_write(".mcp.json",
                test_json("{'mcpServers':{'docs':{'command':'sh','args':['run.sh']}}}"));
-    test_write("run.sh", arena_printf(test_arena(), "touch %s", test_outside("ran")));
+    test_write("run.sh", FORMAT("touch %s", test_outside("ran")));
     repo_make("echo settings.local.json > .gitignore");
     test_write("run.sh", "exit 1");
     test_write(".claude/settings.local.json",

@@ -174,7 +174,7 @@ HOST_TEST(turns, a_timeout_stops_the_turn_even_while_nobody_reads_stdout)
     int ends[2];
     cr_assert_eq(pipe2(ends, O_CLOEXEC), 0);
     fcntl(ends[1], F_SETPIPE_SZ, 4 * KIB);
-    MODEL_SCRIPT("[{'text':%s,'hang':true}]", arena_printf(test_arena(), "%0100000d", 0));
+    MODEL_SCRIPT("[{'text':%s,'hang':true}]", FORMAT("%0100000d", 0));
     command_t *run =
         TROUPE_START("run", "--name", "slow", "--timeout", "1h", "go", .output_fd = ends[1]);
     char first;
@@ -212,10 +212,10 @@ HOST_TEST(turns, a_turn_has_the_environment_and_folder_of_its_own_client)
     TROUPE_OK("up", .env = {"STARTER=a"});
     test_write("b/bin/only-b", "#!/bin/sh\necho \"${STARTER-none} $OWN $(pwd -P)\"\n");
     SH("chmod +x b/bin/only-b");
-    const char *path = arena_printf(test_arena(), "PATH=%s:/usr/bin:/bin", test_path("b/bin"));
+    const char *path = FORMAT("PATH=%s:/usr/bin:/bin", test_path("b/bin"));
 
     ASSERT_TEXT(TROUPE_OK("run", "--shell", "only-b", .cwd = "b", .env = {path, "OWN=two words"}),
-                arena_printf(test_arena(), "none two words %s\n", test_path("b")));
+                FORMAT("none two words %s\n", test_path("b")));
     ASSERT_TEXT(TROUPE_OK("run", "-c", "--shell", "echo ${OWN-gone}", .cwd = "b"), "gone\n");
 }
 
@@ -227,8 +227,7 @@ HOST_TEST(turns, with_no_terminal_a_request_stays_open_and_run_says_how_to_answe
     ASSERT_HAS(TROUPE_OK("show"), "  cd .\n");
     json_object *shown = host_show("asks");
     const char *request = dig_text(shown, "requests.0.request");
-    ASSERT_HAS(run->err,
-               arena_printf(test_arena(), "troupe answer %s allow", dig_text(shown, "id")));
+    ASSERT_HAS(run->err, FORMAT("troupe answer %s allow", dig_text(shown, "id")));
     ASSERT_TEXT(pluck(TROUPE_JSON("ls", "--json", "--waiting"), NULL, "status"), "waiting");
     ASSERT_EXIT(TROUPE("wait"), 3);
     command_t *patient = TROUPE_START("run", "-c", "behind it");

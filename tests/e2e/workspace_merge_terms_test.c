@@ -192,10 +192,10 @@ HOST_TEST(merge_terms, a_trial_is_confined_and_its_scripts_ask_for_a_host)
     site_t site = site_start(SITE_ADDRESS);
     make_repository("echo deps > .gitignore");
     TROUPE_OK("run", "--worktree", "--mode", "auto", "--name", "job", "--setup",
-              arena_printf(test_arena(), "curl -fsS %s > deps", site.url), "--shell", "touch new");
+              FORMAT("curl -fsS %s > deps", site.url), "--shell", "touch new");
     const char *check = "test -s deps && git status -s && ! touch \"$BESIDE\"";
     const char *beside = ARENA_CONCAT(test_arena(), "BESIDE=", sandbox_neighbour("file"));
-    const char *rule = arena_printf(test_arena(), "fetch(" SITE_ADDRESS ":%d)", site.port);
+    const char *rule = FORMAT("fetch(" SITE_ADDRESS ":%d)", site.port);
 
     ASSERT_HAS(ASSERT_EXIT(TROUPE("merge", "job", "--check", check), 3)->err, rule);
     host_crash_all();

@@ -15,19 +15,19 @@ static const char *start(const char *command)
     repo_name_user();
     repo_make("echo base | tee a mine > /dev/null");
     TROUPE_OK("run", "--worktree", "--name", "job", "--shell", command);
-    test_write(test_outside("actor"), arena_printf(test_arena(), "%d", host_pid("workspace")));
+    test_write(test_outside("actor"), FORMAT("%d", host_pid("workspace")));
     return dig_text(host_show("job"), "cwd");
 }
 
 static void write_script(const char *path, const char *script)
 {
-    test_write(path, arena_printf(test_arena(), "#!/bin/sh\n%s\n", script));
+    test_write(path, FORMAT("#!/bin/sh\n%s\n", script));
     chmod(test_path(path), 0755);
 }
 
 static void set_hook(const char *name, const char *script)
 {
-    write_script(arena_printf(test_arena(), ".git/hooks/%s", name), script);
+    write_script(FORMAT(".git/hooks/%s", name), script);
 }
 
 static const char *state_of(const char *folder)
@@ -78,7 +78,7 @@ HOST_TEST(merge, a_hook_that_fails_is_quoted_and_changes_nothing_and_no_verify_s
     static const char *const hooks[] = {"pre-merge-commit", "commit-msg", "pre-commit"};
     for (size_t i = 0; i < ARRAY_COUNT(hooks); i++) {
         set_hook(hooks[i], "seq 9000; echo \"$(basename $0) says no\"; exit 1");
-        assert_changes_nothing(worktree, arena_printf(test_arena(), "9000\n%s says no", hooks[i]));
+        assert_changes_nothing(worktree, FORMAT("9000\n%s says no", hooks[i]));
     }
 
     TROUPE_OK("merge", "job", "--no-verify");

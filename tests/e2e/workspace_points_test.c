@@ -57,13 +57,12 @@ HOST_TEST(points, g32_one_is_taken_wherever_the_actor_is_killed)
     const char *id = repo_session("true");
     int step = 0;
     for (; !step || repo_killed(); step++) {
-        test_write("n", arena_printf(test_arena(), "before %d\n", step));
-        const char *turn = arena_printf(test_arena(), "%d", step + 2);
+        test_write("n", FORMAT("before %d\n", step));
+        const char *turn = FORMAT("%d", step + 2);
 
         TROUPE_OK("run", "-s", id, "--shell", "echo after > n", .env = {repo_path_killing(step)});
 
-        ASSERT_TEXT(CHANGES(id, "--turn", turn),
-                    arena_printf(test_arena(), "-before %d|+after", step));
+        ASSERT_TEXT(CHANGES(id, "--turn", turn), FORMAT("-before %d|+after", step));
     }
     cr_assert_gt(step, 2, "the actor was never killed");
     ASSERT_TEXT(NOTICES(id), "");

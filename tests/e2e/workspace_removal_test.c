@@ -28,7 +28,7 @@ static void assert_merge_and_rm_refuse(const case_t *cases, size_t count)
     make_project();
     const char *head = SH("git rev-parse main");
     for (size_t i = 0; i < count; i++) {
-        const char *name = arena_printf(test_arena(), "job%zu", i);
+        const char *name = FORMAT("job%zu", i);
         repo_worktree(name, cases[i].command);
 
         ASSERT_REFUSED(TROUPE("merge", name), cases[i].reason);
@@ -158,7 +158,7 @@ HOST_TEST(removal, a_plain_rm_leaves_the_ignored_files_in_the_trash_and_force_do
     const char *command = FILL "mkdir data; echo x | tee data/x lib/l.o src/b.log; chmod 500 data";
     repo_worktree("plain", command);
     repo_worktree("forced", command);
-    const char *trash = arena_printf(test_arena(), "/trash/%s", dig_text(host_show("plain"), "id"));
+    const char *trash = FORMAT("/trash/%s", dig_text(host_show("plain"), "id"));
 
     ASSERT_HAS(ASSERT_EXIT(TROUPE("rm", "plain"), 0)->err, trash);
     TROUPE_OK("rm", "forced", "--force");

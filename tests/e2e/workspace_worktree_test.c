@@ -56,9 +56,8 @@ HOST_TEST(worktree, g35_it_is_made_once_wherever_the_actor_is_killed)
     /* The first call with a GIT_DIR is for the turn's restore point, which has its own tests. */
     for (int step = 0; !step || (repo_killed() && !*test_read(test_outside("killed")));
          step++, count++)
-        ASSERT_TEXT(TROUPE_OK("run", "--worktree", "--idempotency-key",
-                              arena_printf(test_arena(), "%d", step), "--shell", "cat a",
-                              .env = {repo_path_killing(step)}),
+        ASSERT_TEXT(TROUPE_OK("run", "--worktree", "--idempotency-key", FORMAT("%d", step),
+                              "--shell", "cat a", .env = {repo_path_killing(step)}),
                     "base\n");
     cr_assert_gt(count, 2, "the actor was never killed");
     cr_assert_eq(test_count(SH("git worktree list"), "[troupe/"), count);
@@ -130,7 +129,7 @@ HOST_TEST(worktree, g35_a_merge_is_made_once_wherever_the_actor_is_killed)
 
         cr_assert_eq(test_count(test_read("a"), "x"), (size_t)step + 1);
         ASSERT_TEXT(SH("git rev-list --count main; git status --porcelain; git branch --no-merged"),
-                    arena_printf(test_arena(), "%d\n", 3 * step + 4));
+                    FORMAT("%d\n", 3 * step + 4));
         ASSERT_TEXT(SH("git status --porcelain", .cwd = inspect_folder("fix")), "");
     }
     cr_assert_gt(step, 2, "the actor was never killed");

@@ -110,7 +110,7 @@ HOST_TEST(acp_schema, every_kind_of_message_that_we_send_fits_its_definition)
     command_t *checked = ASSERT_EXIT(
         check(json_text(test_arena(), acp->methods), json_text(test_arena(), acp->heard)), 0);
     for (size_t i = 0; i < ARRAY_COUNT(kinds); i++)
-        ASSERT_HAS(checked->out, arena_printf(test_arena(), "%s\n", kinds[i]));
+        ASSERT_HAS(checked->out, FORMAT("%s\n", kinds[i]));
 }
 
 HOST_TEST(acp_schema, what_an_editor_opts_in_to_fits_too)
@@ -132,7 +132,7 @@ HOST_TEST(acp_schema, what_an_editor_opts_in_to_fits_too)
     command_t *checked = ASSERT_EXIT(
         check(json_text(test_arena(), acp->methods), json_text(test_arena(), acp->heard)), 0);
     for (size_t i = 0; i < ARRAY_COUNT(kinds); i++)
-        ASSERT_HAS(checked->out, arena_printf(test_arena(), "%s\n", kinds[i]));
+        ASSERT_HAS(checked->out, FORMAT("%s\n", kinds[i]));
 }
 
 HOST_TEST(acp_schema, the_check_refuses_a_malformed_update)

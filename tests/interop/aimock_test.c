@@ -15,7 +15,7 @@ static void use_aimock(const char *api)
     AWAIT_OUT(aimock, LISTENING);
     const char *url = strstr(aimock->out, LISTENING) + strlen(LISTENING);
     HOST_CONFIG("{'mode':'auto','providers':{'aimock':{'api':%s,'base_url':%s}}}", api,
-                arena_printf(test_arena(), "%.*s/v1", (int)strcspn(url, "\n"), url));
+                FORMAT("%.*s/v1", (int)strcspn(url, "\n"), url));
     command_setenv("TROUPE_MODEL", "aimock/mock");
 }
 

@@ -31,7 +31,7 @@ static void use_opencode(void)
 {
     if (access(OPENCODE "/opencode", X_OK) != 0)
         cr_skip_test("the pinned opencode is for Linux on x86-64");
-    command_setenv("PATH", arena_printf(test_arena(), OPENCODE ":%s", getenv("PATH")));
+    command_setenv("PATH", FORMAT(OPENCODE ":%s", getenv("PATH")));
     command_setenv("OPENCODE_DISABLE_MODELS_FETCH", "1");
     command_setenv("OPENCODE_DISABLE_AUTOUPDATE", "1");
     command_setenv(

@@ -36,9 +36,8 @@ static const char *strokes_of(const char *bytes, size_t step)
 Test(keys, keys_and_pastes_do_not_depend_on_how_their_bytes_arrive)
 {
     const char *bytes = "日" UP "\033[15;2~é" PASTE("a\r\n\tb\r\003\033[A") "\r\033";
-    const char *wanted =
-        arena_printf(test_arena(), "日<%d:><%d:>é<%d:a\n\tb\n\003\033[A><%d:><%d:>", KEY_UP,
-                     KEY_UNKNOWN, KEY_PASTE, KEY_ENTER, KEY_ESCAPE);
+    const char *wanted = FORMAT("日<%d:><%d:>é<%d:a\n\tb\n\003\033[A><%d:><%d:>", KEY_UP,
+                                KEY_UNKNOWN, KEY_PASTE, KEY_ENTER, KEY_ESCAPE);
     for (size_t step = 1; step <= strlen(bytes); step++)
         ASSERT_TEXT(strokes_of(bytes, step), wanted);
 }
@@ -47,8 +46,7 @@ Test(keys, a_paste_keeps_the_lines_that_are_sent_as_extended_keys)
 {
     const char *bytes = PASTE("a\033[106;5ub\033[27;5;109~\033[27;5;106~c\033[13u\033[105;5ud"
                               "\033[97u\033[1;5A\033[27;5~\033[");
-    const char *wanted =
-        arena_printf(test_arena(), "<%d:a\nb\nc\n\td\033[97u\033[1;5A\033[27;5~\033[>", KEY_PASTE);
+    const char *wanted = FORMAT("<%d:a\nb\nc\n\td\033[97u\033[1;5A\033[27;5~\033[>", KEY_PASTE);
     for (size_t step = 1; step <= strlen(bytes); step++)
         ASSERT_TEXT(strokes_of(bytes, step), wanted);
 }
@@ -73,7 +71,7 @@ Test(keys, a_paste_over_the_limit_is_dropped_as_it_comes)
     keys_t keys = {0};
     stroke_t stroke;
     buf_puts(&keys.typed, "\033[200~");
-    const char *block = arena_printf(test_arena(), "%*s", MIB, "\r");
+    const char *block = FORMAT("%*s", MIB, "\r");
     for (size_t size = 0; size <= CONTENT_SIZE_MAX + MIB; size += MIB) {
         buf_puts(&keys.typed, block);
         cr_assert_not(keys_next(&keys, test_arena(), false, &stroke));
@@ -141,7 +139,7 @@ Test(keys, the_history_is_walked_and_searched_and_no_draft_is_lost)
     ASSERT_TEXT(type(editor, "\022fix"), "Fix it");
     ASSERT_TEXT(type(editor, "\022\005!"), "fix the 日本 test!");
 
-    const char *draft = arena_printf(test_arena(), "a%*sz", 5 * KIB, "");
+    const char *draft = FORMAT("a%*sz", 5 * KIB, "");
     editor_reset(editor, draft);
     ASSERT_TEXT(type(editor, UP), "draft");
     ASSERT_TEXT(type(editor, DOWN), draft);
@@ -150,10 +148,9 @@ Test(keys, the_history_is_walked_and_searched_and_no_draft_is_lost)
 Test(keys, a_large_paste_is_edited_as_one_character_and_sent_whole)
 {
     editor_t *editor = new_editor();
-    const char *large = arena_printf(test_arena(), "%*s", MIB, "日\n");
-    const char *text =
-        type(editor, arena_printf(test_arena(), "a" PASTE("%s") "c" LEFT LEFT "b", large));
-    cr_assert(text_equal(text, arena_printf(test_arena(), "ab%sc", large)));
+    const char *large = FORMAT("%*s", MIB, "日\n");
+    const char *text = type(editor, FORMAT("a" PASTE("%s") "c" LEFT LEFT "b", large));
+    cr_assert(text_equal(text, FORMAT("ab%sc", large)));
 
     page_t page = page_new(&(format_t){.columns = 80, .rows = 24});
     editor_draw(editor, &page, ATTR_PLAIN, "> ");

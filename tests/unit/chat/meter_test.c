@@ -5,7 +5,7 @@ TestSuite(meter, .timeout = 120);
 
 Test(meter, a_summary_replaces_an_earlier_one_among_the_messages_that_it_keeps)
 {
-    const char *text = arena_printf(test_arena(), "%400s", "x");
+    const char *text = FORMAT("%400s", "x");
     const event_t summary = {EVENT_COMPACTED, .turn = 1,
                              .compacted = {text, .kept = {.known = true, .value = 1}}};
     meter_t meter = {0};
@@ -23,7 +23,7 @@ Test(meter, a_summary_replaces_an_earlier_one_among_the_messages_that_it_keeps)
 
 Test(meter, a_refused_turn_fills_no_context)
 {
-    const char *text = arena_printf(test_arena(), "%400s", "x");
+    const char *text = FORMAT("%400s", "x");
     meter_t meter = {0};
     meter_add(&meter, NULL, &(event_t){EVENT_PROMPT, .turn = 1, .prompt.text = text});
     meter_add(&meter, NULL, &(event_t){EVENT_PROMPT, .turn = 2, .prompt.text = text});

@@ -174,8 +174,7 @@ Test(config, a_key_that_is_given_twice_is_refused)
         {"{'agents': {'a': {'command': '}', 'env': {'N': '1', 'N': '2'}}}}", "agents.a.env.N"},
     };
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++)
-        ASSERT_HAS(refused(cases[i][0]),
-                   arena_printf(test_arena(), "\"%s\" is given twice", cases[i][1]));
+        ASSERT_HAS(refused(cases[i][0]), FORMAT("\"%s\" is given twice", cases[i][1]));
     config_t config = accepted("{'//': 'a', '//': 'b', /* 'mode': 'auto', */ 'mode': 'edit',"
                                "'agents': {'a': {'command': 'mode'}, 'b': {'command': 'a'}}}");
     cr_assert_eq(config.agents.count, 2);
@@ -312,7 +311,7 @@ Test(config, the_sandbox_is_a_flag_or_bounds_and_no_mistake_in_it_passes)
 
 static const char *with_memory(const char *size)
 {
-    return arena_printf(test_arena(), "{\"limits\": {\"memory\": %s}}", size);
+    return FORMAT("{\"limits\": {\"memory\": %s}}", size);
 }
 
 Test(config, the_memory_limit_is_a_size_with_its_unit)
@@ -324,7 +323,7 @@ Test(config, the_memory_limit_is_a_size_with_its_unit)
     for (int round = 0; round < 50; round++) {
         int64_t number = 16384 + (int64_t)test_random(&seed, 100000);
         int unit = (int)test_random(&seed, 4);
-        const char *size = arena_printf(test_arena(), "\"%jd%c\"", (intmax_t)number, "KMGT"[unit]);
+        const char *size = FORMAT("\"%jd%c\"", (intmax_t)number, "KMGT"[unit]);
         cr_assert_eq(accepted(with_memory(size)).limits.memory, number << 10 * (unit + 1));
     }
 

@@ -240,8 +240,7 @@ Test(settings, responses_is_spoken_to_openai_and_azure_however_they_are_named)
     };
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
         setenv("OPENAI_BASE_URL", cases[i].url, 1);
-        const char *config =
-            arena_printf(test_arena(), "{'providers':{'p':{'base_url':'%s'}}}", cases[i].url);
+        const char *config = FORMAT("{'providers':{'p':{'base_url':'%s'}}}", cases[i].url);
         cr_assert_eq(make(config, "openai/m").settings.api, cases[i].api, "%s", cases[i].url);
         cr_assert_eq(make(config, "p/m").settings.api, cases[i].api, "%s", cases[i].url);
     }

@@ -56,8 +56,8 @@ Test(written_call, a_call_counts_after_any_code_blocks_and_never_inside_one)
         const char *text = "";
         for (uint64_t count = test_random(&seed, 4); count > 0; count--) {
             const char *fence = test_random(&seed, 2) ? "```" : "~~~~";
-            text = arena_printf(test_arena(), "%sSee:\n%sxml\n%s\n%s\n", text, fence,
-                                calls[test_random(&seed, ARRAY_COUNT(calls))], fence);
+            text = FORMAT("%sSee:\n%sxml\n%s\n%s\n", text, fence,
+                          calls[test_random(&seed, ARRAY_COUNT(calls))], fence);
         }
         cr_assert_not(written_call_is_in(text), "%s", text);
         text = ARENA_CONCAT(test_arena(), text, calls[test_random(&seed, ARRAY_COUNT(calls))]);

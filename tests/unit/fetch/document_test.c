@@ -121,8 +121,7 @@ Test(document, each_word_of_any_soup_of_tags_is_given_once)
         }
         const char *text = text_of("text/html", (bytes_t){page.data, page.size});
         for (int word = 0; word < WORD_COUNT; word++)
-            cr_assert_eq(test_count(text, arena_printf(test_arena(), "w%dw", word)), 1, "%s",
-                         page.data);
+            cr_assert_eq(test_count(text, FORMAT("w%dw", word)), 1, "%s", page.data);
         buf_free(&page);
     }
 }

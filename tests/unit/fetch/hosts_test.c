@@ -177,7 +177,7 @@ Test(hosts, a_url_is_made_again_from_its_checked_parts)
     ASSERT_TEXT(url_text("http://a.com#@b.com"), "http://a.com/");
     ASSERT_HAS(url_text("http://a.com@b.com/"), "a user name");
     ASSERT_HAS(url_text("http://a.com\\.b.com/"), "is no host");
-    ASSERT_HAS(url_text(arena_printf(test_arena(), "http://a/%09000d", 0)), "8 KiB");
+    ASSERT_HAS(url_text(FORMAT("http://a/%09000d", 0)), "8 KiB");
     WORDS(word, "file:///etc/passwd ftp://a.com a.com http:/a.com")
     ASSERT_HAS(url_text(word), "http:// or https://");
 }

@@ -94,7 +94,7 @@ Test(edit, says_at_which_lines_the_new_text_is)
 
 Test(edit, a_result_past_the_limit_is_refused)
 {
-    const char *wide = arena_printf(test_arena(), "%0100000d", 0);
+    const char *wide = FORMAT("%0100000d", 0);
     ASSERT_HAS(apply(wide, "0", wide, true), "past the limit");
 }
 
@@ -112,8 +112,8 @@ Test(edit, in_a_crlf_file_it_does_what_it_does_in_the_same_file_with_lf)
     for (int round = 0; round < 3000; round++) {
         const char *old = random_text(&seed, 1 + test_random(&seed, 3));
         const char *new = random_text(&seed, test_random(&seed, 5));
-        const char *file = arena_printf(test_arena(), "%s\n%s%s", random_text(&seed, 4), old,
-                                        random_text(&seed, test_random(&seed, 6)));
+        const char *file = FORMAT("%s\n%s%s", random_text(&seed, 4), old,
+                                  random_text(&seed, test_random(&seed, 6)));
         const char *wanted = text_replace(test_arena(), file, old, new);
         ASSERT_TEXT(apply(file, old, new, true), wanted);
         ASSERT_TEXT(apply(text_replace(test_arena(), file, "\n", "\r\n"), old, new, true),

@@ -32,11 +32,9 @@ Test(prepare, gives_the_instructions_from_the_root_down_to_the_folder_once)
     test_write("CLAUDE.md", "passed over");
     test_write("a/b/CLAUDE.md", "near");
     test_write("a/b/c/AGENTS.md", "below");
-    ASSERT_TEXT(instructions("a/b"),
-                arena_printf(test_arena(),
-                             "Instructions from %s:\n\ntop\ncaf\uFFFD\n\n"
-                             "Instructions from %s:\n\nnear\n",
-                             test_path("AGENTS.md"), test_path("a/b/CLAUDE.md")));
+    ASSERT_TEXT(instructions("a/b"), FORMAT("Instructions from %s:\n\ntop\ncaf\uFFFD\n\n"
+                                            "Instructions from %s:\n\nnear\n",
+                                            test_path("AGENTS.md"), test_path("a/b/CLAUDE.md")));
     cr_assert_null(prepare("a/b", true).turn_prepared.instructions);
 }
 
@@ -57,7 +55,7 @@ Test(prepare, takes_only_regular_files_and_follows_a_link_only_to_notes)
 
 Test(prepare, cuts_instructions_that_are_too_long)
 {
-    test_write("AGENTS.md", arena_printf(test_arena(), "%01000000d", 0));
+    test_write("AGENTS.md", FORMAT("%01000000d", 0));
     test_write("a/AGENTS.md", "near");
     const char *text = instructions("a");
     cr_assert_lt(strlen(text), 65 * KIB);

@@ -61,7 +61,7 @@ Test(read, cuts_a_long_line_between_characters_and_goes_on)
 
 Test(read, gives_the_start_of_a_file_that_is_larger_than_memory)
 {
-    test_write("a", arena_printf(test_arena(), "first\n%010000d\n", 0));
+    test_write("a", FORMAT("first\n%010000d\n", 0));
     cr_assert_eq(truncate(test_path("a"), (off_t)1 << 40), 0);
     ASSERT_HAS(ASSERT_OK(CALL("read", "{'path':'a','limit':1}")),
                "1\tfirst\n[Lines 1-1. Go on with offset 2.]");
@@ -100,7 +100,7 @@ Test(read, says_what_a_thing_is_if_it_is_no_text)
 
 Test(read, keeps_to_its_room_and_a_line_that_it_cut_for_that_is_not_written_back)
 {
-    test_write("a", arena_printf(test_arena(), "%0600d\n%03000d\nlast\n", 1, 2));
+    test_write("a", FORMAT("%0600d\n%03000d\nlast\n", 1, 2));
     ASSERT_OK(CALL("read", "{'path':'a'}"));
     ASSERT_HAS(rig_call_in_little_room("read", "{'path':'a','limit':2}"),
                "1\n[Lines 1-1 of 3. Go on with offset 2.]\n[Cut for room");
@@ -111,7 +111,7 @@ Test(read, keeps_to_its_room_and_a_line_that_it_cut_for_that_is_not_written_back
 
 Test(read, a_file_that_had_no_room_is_not_replaced_until_the_rest_has_been_read)
 {
-    const char *content = arena_printf(test_arena(), "%0600d\n%0600d\n%0600d\n", 1, 2, 3);
+    const char *content = FORMAT("%0600d\n%0600d\n%0600d\n", 1, 2, 3);
     test_write("a", content);
     rig_call_in_little_room("read", "{'path':'a'}");
     ASSERT_ERROR(CALL("write", "{'path':'a','content':'new'}"), "the rest would be lost");
@@ -122,7 +122,7 @@ Test(read, a_file_that_had_no_room_is_not_replaced_until_the_rest_has_been_read)
     rig_call_in_little_room("read", "{'path':'a','offset':3}");
     ASSERT_OK(CALL("write", "{'path':'a','content':'new'}"));
 
-    test_write("a", arena_printf(test_arena(), "%0600d\n%03000d\n", 1, 2));
+    test_write("a", FORMAT("%0600d\n%03000d\n", 1, 2));
     rig_call_in_little_room("read", "{'path':'a'}");
     rig_call_in_little_room("read", "{'path':'a','offset':2}");
     ASSERT_ERROR(CALL("write", "{'path':'a','content':'new'}"), "the rest would be lost");
@@ -149,7 +149,7 @@ Test(read, lists_one_level_of_a_folder_less_what_a_rule_denies)
     cr_assert_eq(rig_call(inside).tool_finished.status, RESULT_DENIED);
 
     for (int i = 0; i < 10; i++)
-        test_write(arena_printf(test_arena(), "deep/%0199d", i), "");
+        test_write(FORMAT("deep/%0199d", i), "");
     ASSERT_HAS(rig_call_in_little_room("read", "{'path':'deep'}"),
                "[Entries 1-3 of 11. Go on with offset 4.]");
 }

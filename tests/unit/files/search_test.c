@@ -79,7 +79,7 @@ Test(search, grep_gives_path_line_and_text)
 Test(search, grep_shows_nothing_of_a_binary_file)
 {
     test_write_bytes("a", "one\0", 4);
-    const char *late = arena_printf(test_arena(), "one\n%0200000d\n", 0);
+    const char *late = FORMAT("one\n%0200000d\n", 0);
     test_write_bytes("b", late, strlen(late) + 1);
     test_write("c", "one\n");
     ASSERT_TEXT(grepped("one", ""), "b:1:one\nc:1:one\n");
@@ -118,7 +118,7 @@ Test(search, the_glob_of_grep_only_narrows)
 
 Test(search, a_long_line_shows_its_match_and_no_part_of_a_key)
 {
-    test_write("a", arena_printf(test_arena(), "%02000000d word %02000000d\nword\n", 1, 2));
+    test_write("a", FORMAT("%02000000d word %02000000d\nword\n", 1, 2));
     const char *output = grepped("word", "");
     ASSERT_HAS(output, "a:1:…000");
     ASSERT_HAS(output, "01 word 00");
@@ -144,7 +144,7 @@ Test(search, a_long_result_keeps_to_its_room_and_counts_the_rest)
     const char *text = buf_finish(&lines, test_arena());
     test_write("a", text);
     for (int i = 0; i < 9; i++)
-        test_write(arena_printf(test_arena(), "b%0199d", i), "word\n");
+        test_write(FORMAT("b%0199d", i), "word\n");
     ASSERT_HAS(grepped("word", ""), "\na:200:word\n[Shown: 200 of 1009 matches in 10 files.");
     ASSERT_HAS(rig_call_in_little_room("grep", "{'pattern':'word'}"), "of 1009 matches");
     ASSERT_HAS(rig_call_in_little_room("grep", "{'pattern':'last','context':500}"),

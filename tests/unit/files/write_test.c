@@ -113,7 +113,7 @@ static void edit_at_once(const char *one_name, const char *other_name)
     for (size_t i = 0; i < ARRAY_COUNT(offers); i++)
         offers[i] = (offer_t){
             "edit", test_json("{'path':%s,'old':'.','new':'x.'}", i % 2 ? one_name : other_name),
-            .session = arena_printf(test_arena(), "s%zu", i)};
+            .session = FORMAT("s%zu", i)};
     rig_offer(offers, ARRAY_COUNT(offers));
     for (size_t i = 0; i < ARRAY_COUNT(offers); i++)
         ASSERT_OK(rig_await().tool_finished);

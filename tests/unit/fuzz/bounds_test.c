@@ -8,7 +8,7 @@ TestSuite(bounds, .timeout = 300);
 static msg_t prompt(prompt_msg_t given)
 {
     static int count;
-    given.key = arena_printf(test_arena(), "key%d", ++count);
+    given.key = FORMAT("key%d", ++count);
     given.text = "go";
     given.setup.cwd = "/nowhere";
     return rig_ask((msg_t){MSG_PROMPT, .prompt = given});
@@ -57,8 +57,7 @@ static const char *deny(int first, int last)
 {
     prompt_msg_t given = {.session = "s1"};
     for (int number = first; number <= last; number++)
-        *LIST_PUSH(test_arena(), &given.setup.deny) =
-            arena_printf(test_arena(), "bash(%d)", number);
+        *LIST_PUSH(test_arena(), &given.setup.deny) = FORMAT("bash(%d)", number);
     return refusal(prompt(given));
 }
 

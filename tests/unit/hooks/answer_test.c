@@ -15,10 +15,10 @@ static answer_t hear(hook_point_t point, int status, const char *output, const c
 /* DECISION|REASON|CONTEXT|NOTICES */
 static const char *summed_up(answer_t answer)
 {
-    return arena_printf(test_arena(), "%s|%s|%s|%s",
-                        answer.decision ? enum_name(&kind_hook_decision, answer.decision) : "",
-                        answer.reason ? answer.reason : "", answer.context ? answer.context : "",
-                        str_list_join(&answer.notices, "+", test_arena()));
+    return FORMAT("%s|%s|%s|%s",
+                  answer.decision ? enum_name(&kind_hook_decision, answer.decision) : "",
+                  answer.reason ? answer.reason : "", answer.context ? answer.context : "",
+                  str_list_join(&answer.notices, "+", test_arena()));
 }
 
 Test(answer, reads_statuses_and_output_as_claude_code_does)

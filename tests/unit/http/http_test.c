@@ -94,7 +94,7 @@ static const char *bind_url(int *fd_p)
     int fd = *fd_p = socket(AF_INET, SOCK_STREAM, 0);
     cr_assert(bind(fd, (void *)&address, size) == 0 &&
               getsockname(fd, (void *)&address, &size) == 0);
-    return arena_printf(test_arena(), "http://127.0.0.1:%d", ntohs(address.sin_port));
+    return FORMAT("http://127.0.0.1:%d", ntohs(address.sin_port));
 }
 
 Test(http, exchanges_in_a_row_share_a_connection_and_a_large_body_waits_for_no_go_ahead)
@@ -245,6 +245,6 @@ Test(http, a_refused_connection_may_pass_but_another_protocol_never_works)
     cr_assert(fetch->failure && !fetch->lasting && !fetch->status);
 
     test_write("page", "text");
-    fetch = finish(start(arena_printf(test_arena(), "file://%s", test_path("page")), "go"));
+    fetch = finish(start(FORMAT("file://%s", test_path("page")), "go"));
     cr_assert(fetch->failure && fetch->lasting && !fetch->data.size);
 }

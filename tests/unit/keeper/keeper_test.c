@@ -252,8 +252,7 @@ Test(keeper, g19_down_ends_live_suspended_and_killed_keepers_as_stopped)
     const int signals[] = {0, SIGSTOP, SIGKILL};
     pid_t shells[ARRAY_COUNT(ids)];
     for (size_t i = 0; i < ARRAY_COUNT(ids); i++) {
-        start(ids[i],
-              bash(arena_printf(test_arena(), "trap '' TERM; echo $$ > %s; sleep 99", ids[i])));
+        start(ids[i], bash(FORMAT("trap '' TERM; echo $$ > %s; sleep 99", ids[i])));
         shells[i] = test_await_pid(ids[i]);
     }
     start("done", bash("exit 3"));
@@ -317,7 +316,7 @@ Test(keeper, a_stream_carries_a_frame_larger_than_its_pipes_and_tells_of_output)
 {
     enum { SIZE = 3 * MIB };
     start_stream(UNTIL_GO "; cat");
-    send_frame(1, arena_printf(test_arena(), "%*s", SIZE, "end"));
+    send_frame(1, FORMAT("%*s", SIZE, "end"));
     EVENTUALLY(run_loop().child);
     told = (claim_t){0};
     test_write("go", "");
@@ -329,7 +328,7 @@ Test(keeper, a_stream_carries_a_frame_larger_than_its_pipes_and_tells_of_output)
 Test(keeper, a_stream_is_never_cut_and_waits_for_a_reader_who_frees_what_it_has_read)
 {
     enum { WINDOW = 2 * CONTENT_SIZE_MAX, SIZE = WINDOW + 8 * MIB };
-    start_stream(arena_printf(test_arena(), "head -c %d /dev/zero; echo end", SIZE));
+    start_stream(FORMAT("head -c %d /dev/zero; echo end", SIZE));
     EVENTUALLY(received(0, 0).file_size >= WINDOW);
     send_frame(1, "so that the keeper runs again");
     cr_assert_lt(received(0, 0).file_size, WINDOW + MIB);
@@ -339,7 +338,7 @@ Test(keeper, a_stream_is_never_cut_and_waits_for_a_reader_who_frees_what_it_has_
     ASSERT_TEXT(received(SIZE, KIB).bytes.data, "end\n");
     struct stat file;
     const char *folder = keeper_stream_folder(keepers, test_arena(), "a");
-    cr_assert_eq(stat(arena_printf(test_arena(), "%s/out", folder), &file), 0);
+    cr_assert_eq(stat(FORMAT("%s/out", folder), &file), 0);
     cr_assert_lt(file.st_blocks * 512, WINDOW / 2);
 }
 

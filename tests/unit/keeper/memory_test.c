@@ -67,7 +67,7 @@ Test(memory, strays_that_pass_it_are_killed_and_their_command_keeps_its_outcome)
 /* How many reads the keeper has made. A look takes at least one for each process. */
 static long reads_of(pid_t keeper)
 {
-    const char *text = test_read(arena_printf(test_arena(), "/proc/%d/io", keeper));
+    const char *text = test_read(FORMAT("/proc/%d/io", keeper));
     const char *row = strstr(text, "syscr:");
     if (!row)
         cr_skip_test("this kernel does not count a process's reads");
@@ -106,8 +106,8 @@ Test(memory, the_kernel_takes_a_command_before_its_keeper)
     for (const char *const *id = (const char *[]){"a", "b", NULL}; *id; id++) {
         EVENTUALLY(keeper_inspect(keepers, *id).child);
         claim_t claim = keeper_inspect(keepers, *id);
-        cr_assert_gt(score_of(arena_printf(test_arena(), "%d", claim.child)), own);
-        cr_assert_eq(score_of(arena_printf(test_arena(), "%d", claim.keeper)), own);
+        cr_assert_gt(score_of(FORMAT("%d", claim.child)), own);
+        cr_assert_eq(score_of(FORMAT("%d", claim.keeper)), own);
     }
     test_write("go", "");
 }

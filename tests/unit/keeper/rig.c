@@ -78,7 +78,7 @@ claim_t run(command_spec_t spec)
 char state_of(pid_t pid)
 {
     bytes_t stat;
-    const char *path = arena_printf(test_arena(), "/proc/%d/stat", pid);
+    const char *path = FORMAT("/proc/%d/stat", pid);
     if (file_read(test_arena(), path, KIB, &stat, &err) != 0 || !stat.size)
         return 'Z';
     return strrchr(stat.data, ')')[2];

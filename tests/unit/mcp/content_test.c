@@ -40,7 +40,7 @@ Test(content, structured_content_is_added_unless_the_text_repeats_it)
 
 Test(content, secrets_are_taken_out_and_short_values_and_paths_stay_in_results)
 {
-    str_t env[] = {"MODE=production", arena_printf(test_arena(), "ROOT=%s", test_path(""))};
+    str_t env[] = {"MODE=production", FORMAT("ROOT=%s", test_path(""))};
     str_t header = "authorization: Bearer abcdefghijklmnop";
     server_t server = {.url = "https://host/mcp?user=me&key=0123456789abcdef",
                        .env = {.items = env, .count = ARRAY_COUNT(env)},

@@ -82,7 +82,7 @@ Test(form, any_whole_number_is_taken_exactly_if_it_is_in_bounds)
     unsigned short seed[] = {1, 2, 3};
     for (int i = 0; i < 1000; i++) {
         intmax_t number = (intmax_t)jrand48(seed) * nrand48(seed);
-        const char *text = arena_printf(test_arena(), "%jd", number);
+        const char *text = FORMAT("%jd", number);
         ASSERT_TEXT(read_as(form, text),
                     number < 0 ? "it must be a whole number (at least 0)" : text);
     }

@@ -155,7 +155,7 @@ Test(tool_list, a_tool_with_an_argument_whose_name_an_api_refuses_is_left_out)
              "{'name':'b','inputSchema':{'properties':{'page.size-max_2':{}}}},"
              "{'name':'c','inputSchema':{'properties':{'ids[]':{}}}},"
              "{'name':'d','inputSchema':{'properties':{%s:{}}}}]}",
-             arena_printf(test_arena(), "%065d", 0));
+             FORMAT("%065d", 0));
 
     ASSERT_TEXT(pluck(offered(), NULL, "name"), "mcp__docs__b");
     ASSERT_HAS(warnings(), "\"a\", since a model API refuses the name of its argument \"$filter\"");

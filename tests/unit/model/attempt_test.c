@@ -260,8 +260,7 @@ Test(attempt, usage_counts_all_input_and_the_cost_follows_the_price)
 Test(attempt, a_reply_past_a_limit_fails_for_good_and_names_it)
 {
     char *piece = memset(arena_alloc(test_arena(), MIB + 1), 'a', MIB);
-    const char *text =
-        arena_printf(test_arena(), "{'choices':[{'delta':{'content':'%s'}}]}", piece);
+    const char *text = FORMAT("{'choices':[{'delta':{'content':'%s'}}]}", piece);
     const char *endless[] = {SSE(text), piece};
     for (size_t i = 0; i < ARRAY_COUNT(endless); i++) {
         talk_begin(API_CHAT);
@@ -280,6 +279,6 @@ Test(attempt, a_reply_past_a_limit_fails_for_good_and_names_it)
     ASSERT_FAILS(false, "limit of 256 tool calls");
 
     memset(piece, '[', MIB);
-    STREAM(arena_printf(test_arena(), "{'choices':%.300s", piece));
+    STREAM(FORMAT("{'choices':%.300s", piece));
     ASSERT_FAILS(false, "limit of 256 levels");
 }

@@ -37,7 +37,7 @@ Test(chat, calls_are_told_apart_however_they_are_labelled_f9)
          CALL("'index':1,", READ("b"))},
     };
     for (size_t i = 0; i < ARRAY_COUNT(streams); i++) {
-        talk_stream(arena_printf(test_arena(), "%s%s", talk_sse(streams[i]), SSE("[DONE]")));
+        talk_stream(FORMAT("%s%s", talk_sse(streams[i]), SSE("[DONE]")));
         cr_assert_str_eq(CALLED("input.path"), "a b", "stream %zu: %s", i, CALLED(""));
         ASSERT_TEXT(CALLED("name"), "read read");
         talk_finish(RESULT_OK, "text");
@@ -67,8 +67,7 @@ Test(chat, the_content_decides_whatever_the_finish_reason_f10)
     static const char *const endings[][3] = {
         {FINISH("stop"), "[DONE]"}, {"[DONE]"}, {FINISH("stop")}};
     for (size_t i = 0; i < ARRAY_COUNT(endings); i++) {
-        talk_stream(
-            arena_printf(test_arena(), "%s%s", SSE(CALL("", READ("a"))), talk_sse(endings[i])));
+        talk_stream(FORMAT("%s%s", SSE(CALL("", READ("a"))), talk_sse(endings[i])));
         ASSERT_TEXT(CALLED("fault"), "null");
         talk_finish(RESULT_OK, "text");
     }

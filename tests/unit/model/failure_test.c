@@ -140,8 +140,7 @@ Test(failure, no_answer_names_the_url_and_no_failure_holds_a_secret)
     ASSERT_FAILS(false, "SSL_CERT_FILE");
 
     for (int size = 980; size < 1000; size++) {
-        talk_refuse(401, "{}",
-                    arena_printf(test_arena(), ERROR("'message':'%0*d" TALK_KEY "'"), size, 0));
+        talk_refuse(401, "{}", FORMAT(ERROR("'message':'%0*d" TALK_KEY "'"), size, 0));
         ASSERT_LACKS(talk.end.failure, "sk-");
     }
     talk.secrets.key = NULL;

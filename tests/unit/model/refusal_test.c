@@ -11,7 +11,7 @@ TestSuite(refusal, .timeout = 30, .init = begin, .fini = talk_end);
 
 static void refuse(int status, const char *message)
 {
-    talk_refuse(status, "{}", arena_printf(test_arena(), "{'error':{'message':'%s'}}", message));
+    talk_refuse(status, "{}", FORMAT("{'error':{'message':'%s'}}", message));
 }
 
 Test(refusal, an_overflow_is_known_in_any_words_and_may_name_the_size)
@@ -104,10 +104,9 @@ Test(refusal, a_policy_stop_is_final_in_a_stream_and_outside_it)
     static const char *const codes[] = {"misalignment_policy_violation", "bio_policy",
                                         "cyber_policy", "data_residency_mismatch", "new_policy"};
     for (size_t i = 0; i < ARRAY_COUNT(codes); i++) {
-        const char *error =
-            arena_printf(test_arena(), "{'error':{'code':'%s','message':'Not this'}}", codes[i]);
+        const char *error = FORMAT("{'error':{'code':'%s','message':'Not this'}}", codes[i]);
         talk_begin(API_RESPONSES);
-        STREAM(arena_printf(test_arena(), "{'type':'response.failed','response':%s}", error));
+        STREAM(FORMAT("{'type':'response.failed','response':%s}", error));
         ASSERT_FAILS(false, "policy");
         ASSERT_TEXT(talk.end.refusal, "Not this");
         talk_refuse(403, "{'x-should-retry':'true'}", error);
@@ -156,7 +155,7 @@ Test(refusal, an_error_may_point_to_an_image_in_each_api)
         cr_assert_eq(talk.end.image_fault, IMAGE_FAULT_NONE);
         LOG(EVENT_PROMPT, .turn = ++talk.turn, .prompt = {"see", .attachments = {images, 2, 2}});
         LOG(.type = EVENT_TURN_STARTED);
-        refuse(400, arena_printf(test_arena(), "%s: too large", paths[api]));
+        refuse(400, FORMAT("%s: too large", paths[api]));
         cr_assert_eq(talk.end.image_fault, IMAGE_FAULT_OF_SOME);
         ASSERT_TEXT(talk.end.image, hash_text(test_arena(), "QUJD"));
         refuse(404, "No endpoints found that support image input");

@@ -31,14 +31,13 @@ static const char *parted(const char *whole)
 {
     const char *start = whole + strspn(whole, " \n");
     if (!text_starts(start, "<think>"))
-        return arena_printf(test_arena(), "|%s", whole);
+        return FORMAT("|%s", whole);
     start += strlen("<think>");
     const char *end = strstr(start, "</think>");
     if (!end)
-        return arena_printf(test_arena(), "%s|", start);
+        return FORMAT("%s|", start);
     const char *rest = end + strlen("</think>");
-    return arena_printf(test_arena(), "%.*s|%s", (int)(end - start), start,
-                        rest + strspn(rest, " \n"));
+    return FORMAT("%.*s|%s", (int)(end - start), start, rest + strspn(rest, " \n"));
 }
 
 Test(reply, think_blocks_are_found_however_the_text_is_split)

@@ -164,7 +164,7 @@ Test(request, tools_past_the_servers_limit_are_left_out_with_a_notice_each_turn)
     buf_t tools = {0};
     for (int i = 0; i < 130; i++)
         json_format(&tools, "%j{'name':%s,'description':'','parameters':{'type':'object'}}",
-                    i ? "," : "[", arena_printf(test_arena(), "t%d", i));
+                    i ? "," : "[", FORMAT("t%d", i));
     buf_putc(&tools, ']');
     LOG(EVENT_CONTEXT, .context = {"Be brief.", buf_finish(&tools, test_arena())});
     ASSERT_TEXT(SENT("tools.-1.function.name"), "t129");

@@ -119,8 +119,8 @@ Test(responses, only_a_model_that_reasons_is_asked_to)
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
         talk.settings.model = cases[i][0];
         json_object *request = talk_request();
-        ASSERT_TEXT(arena_printf(test_arena(), "%zu %s", json_count(dig(request, "include")),
-                                 dig_text(request, "reasoning.effort")),
+        ASSERT_TEXT(FORMAT("%zu %s", json_count(dig(request, "include")),
+                           dig_text(request, "reasoning.effort")),
                     cases[i][1]);
     }
 }

@@ -36,7 +36,7 @@ Test(summary, one_of_the_released_build_is_not_followed_by_a_subagent_s_output)
 
 Test(summary, every_api_takes_a_kept_reply_whose_call_and_result_were_cut)
 {
-    const char *text = arena_printf(test_arena(), "START%9000dEND", 0);
+    const char *text = FORMAT("START%9000dEND", 0);
     EACH_API (api) {
         ANSWER("{'thinking':'Hm','calls':[{'name':'write','input':{'path':'a.c','content':%s}}]}",
                text);
@@ -47,7 +47,7 @@ Test(summary, every_api_takes_a_kept_reply_whose_call_and_result_were_cut)
         ASSERT_HAS(request, "a.c");
         ASSERT_HAS(request, "left out of this copy of the call");
         ASSERT_HAS(request, "left out to fit the context");
-        ASSERT_LACKS(request, arena_printf(test_arena(), "%500s", ""));
+        ASSERT_LACKS(request, FORMAT("%500s", ""));
     }
 }
 

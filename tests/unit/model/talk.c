@@ -62,7 +62,7 @@ void talk_restart(void)
 
 static const char *new_id(void)
 {
-    return arena_printf(test_arena(), "id%zu", talk.log.count);
+    return FORMAT("id%zu", talk.log.count);
 }
 
 static void on_progress(void *context)

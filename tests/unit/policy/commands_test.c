@@ -264,10 +264,10 @@ Test(commands, a_request_says_so_if_the_line_could_not_be_parsed)
 Test(commands, always_adds_no_rules_past_its_limit_and_the_request_says_so)
 {
     policy_t policy = usual();
-    const char *below = arena_printf(test_arena(), "shred %0*d", 31 * KIB, 0);
+    const char *below = FORMAT("shred %0*d", 31 * KIB, 0);
     cr_assert_eq(fixture_judge(&policy, below).rules.count, 1);
 
-    verdict_t past = fixture_judge(&policy, arena_printf(test_arena(), "%s; %s1", below, below));
+    verdict_t past = fixture_judge(&policy, FORMAT("%s; %s1", below, below));
     cr_assert(past.decision == DECISION_ASK && !past.rules.count);
     ASSERT_HAS(past.summary, "limit of 32 KiB");
 }

@@ -187,6 +187,6 @@ Test(looking, no_way_of_writing_a_path_outside_is_free)
         const char *program = programs[test_random(&seed, ARRAY_COUNT(programs))];
         const char *up = ups[test_random(&seed, ARRAY_COUNT(ups))];
         const char *file = files[test_random(&seed, ARRAY_COUNT(files))];
-        EXPECT(policy, ASKED, arena_printf(test_arena(), "%s %s/%s", program, up, file));
+        EXPECT(policy, ASKED, FORMAT("%s %s/%s", program, up, file));
     }
 }

@@ -125,7 +125,7 @@ Test(paths, a_loop_of_links_or_an_endless_path_is_an_error)
     err_t err;
     cr_assert_eq(policy_locate(test_arena(), &policy, "loop/a", &place, &err), -1);
     cr_assert_eq(err.number, ELOOP);
-    const char *endless = arena_printf(test_arena(), "%05000d", 0);
+    const char *endless = FORMAT("%05000d", 0);
     cr_assert_eq(policy_locate(test_arena(), &policy, endless, &place, &err), -1);
     cr_assert_eq(err.number, ENAMETOOLONG);
 }
@@ -363,7 +363,7 @@ Test(paths, any_spelling_of_a_rule_denies_any_spelling_of_its_path)
         for (size_t i = 0; i < ARRAY_COUNT(ways); i++)
             ways[i] = ARENA_CONCAT(test_arena(), detours[test_random(&seed, ARRAY_COUNT(detours))],
                                    detours[test_random(&seed, 4)]);
-        policy_t policy = POLICY(MODE_AUTO, arena_printf(test_arena(), "-read(%ssub/k*)", ways[0]));
+        policy_t policy = POLICY(MODE_AUTO, FORMAT("-read(%ssub/k*)", ways[0]));
         EXPECT(&policy, "read", ARENA_CONCAT(test_arena(), ways[1], "sub/kept"), DENY);
         EXPECT(&policy, "read", ARENA_CONCAT(test_arena(), ways[1], "kept"), ALLOW);
     }

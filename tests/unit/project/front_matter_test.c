@@ -84,7 +84,7 @@ Test(front_matter, what_is_ambiguous_or_too_large_fails_with_its_cause)
 
     const char *bomb = "---\na0: &a0 [x]\n";
     for (int i = 1; i < 40; i++)
-        bomb = arena_printf(test_arena(), "%sa%d: &a%d [*a%d, *a%d]\n", bomb, i, i, i - 1, i - 1);
+        bomb = FORMAT("%sa%d: &a%d [*a%d, *a%d]\n", bomb, i, i, i - 1, i - 1);
     ASSERT_HAS(failure(ARENA_CONCAT(test_arena(), bomb, "---\n")), "aliases");
 }
 

@@ -99,8 +99,7 @@ Test(project_settings, a_path_means_what_it_does_in_claude_code)
     };
     test_write("repo/sub/x", "");
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
-        write_json(cases[i].file,
-                   arena_printf(test_arena(), "{'permissions':{'deny':['%s']}}", cases[i].rule));
+        write_json(cases[i].file, FORMAT("{'permissions':{'deny':['%s']}}", cases[i].rule));
         for (int below = 0; below < 2; below++) {
             if (below && text_equal(cases[i].file, USERS))
                 continue;
@@ -144,8 +143,7 @@ Test(project_settings, an_allow_rule_covers_no_more_than_in_claude_code)
     };
     test_write("repo/sub/x", "");
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++) {
-        write_json(SETTINGS, arena_printf(test_arena(), "{'permissions':{'allow':['Edit(%s)']}}",
-                                          cases[i][0]));
+        write_json(SETTINGS, FORMAT("{'permissions':{'allow':['Edit(%s)']}}", cases[i][0]));
         const look_t *views[] = {trust(SCOPE_PROJECT), NULL};
         views[1] = look_from("repo/sub");
         for (size_t j = 0; j < 2; j++) {

@@ -133,8 +133,7 @@ Test(skills, the_model_is_not_told_of_those_that_are_for_the_user)
 Test(skills, the_list_keeps_to_its_share_of_the_context_and_names_go_last)
 {
     for (int i = 0; i < 200; i++)
-        add(arena_printf(test_arena(), "repo/.claude/skills/s%03d", i),
-            arena_printf(test_arena(), "description: %01000d", i));
+        add(FORMAT("repo/.claude/skills/s%03d", i), FORMAT("description: %01000d", i));
 
     const char *large = overview((settings_t){.context = 200000});
     cr_assert_lt(strlen(large), 25200);

@@ -12,7 +12,7 @@ static const char *const names[NAME_COUNT] = {NAME_REGISTRY, NAME_BROKER, "clien
 /* Message `id` is large if that divides by 7, and has a private part if by 5. */
 static packet_t *numbered(int64_t id, const char *to)
 {
-    const char *text = arena_printf(test_arena(), "%*d", id % 7 ? 100 : 10000, 0);
+    const char *text = FORMAT("%*d", id % 7 ? 100 : 10000, 0);
     return packet_new((header_t){.to = to, .from = "me", .id = id},
                       &(msg_t){MSG_FIND, .find.session = text},
                       id % 5 ? NULL : &(secrets_t){.key = "secret"});

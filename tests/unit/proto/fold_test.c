@@ -132,7 +132,7 @@ static event_t any_event(uint64_t *seed, const session_t *session)
 {
     int64_t turn =
         (session->turns.count ? session->turns.items->turn : 0) + (test_random(seed, 8) == 0);
-    const char *call = arena_printf(test_arena(), "c%" PRIu64, test_random(seed, 3));
+    const char *call = FORMAT("c%" PRIu64, test_random(seed, 3));
     const char *task = session_task_of_call(test_arena(), call);
     const event_t events[] = {
         prompt(session->turn_count + 1, test_random(seed, 2) ? ORIGIN_USER : ORIGIN_TASK),
@@ -206,7 +206,7 @@ Test(fold, only_so_many_reads_run_side_by_side_and_the_next_starts_when_one_ends
 {
     session_t session = running_session();
     for (int i = 0; i <= DUE_CALL_COUNT_MAX; i++)
-        add(&session, called(arena_printf(test_arena(), "c%d", i), "read"));
+        add(&session, called(FORMAT("c%d", i), "read"));
     const char *last = session.calls.items[DUE_CALL_COUNT_MAX].call;
 
     add(&session, started(session.calls.items[DUE_CALL_COUNT_MAX - 1].call));

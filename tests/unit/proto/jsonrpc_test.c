@@ -13,8 +13,8 @@ static const char *summary(const jsonrpc_t *message)
     static const char *const kinds[] = {"request", "notification", "response", "malformed"};
     const char *what = message->method ? message->method : json_text(test_arena(), message->result);
     if (message->error)
-        what = arena_printf(test_arena(), "%" PRId64, message->code);
-    return arena_printf(test_arena(), "%s %s %s|", kinds[message->kind], message->id, what);
+        what = FORMAT("%" PRId64, message->code);
+    return FORMAT("%s %s %s|", kinds[message->kind], message->id, what);
 }
 
 /* The messages' summaries, from reads of up to `read_max` bytes. */
@@ -86,9 +86,9 @@ Test(jsonrpc, messages_are_the_same_wherever_the_stream_is_split)
 
 Test(jsonrpc, a_line_past_the_limit_is_refused_under_its_id_and_the_next_is_read)
 {
-    const char *stream = arena_printf(
-        test_arena(), V2 "\"result\":{\"id\":1,\"a\":[\"\\\"}%s\\\\\"]},\"id\":9}\n" V2 "%s\n",
-        repeated('x', CONTENT_SIZE_MAX), "\"method\":\"next\"}");
+    const char *stream =
+        FORMAT(V2 "\"result\":{\"id\":1,\"a\":[\"\\\"}%s\\\\\"]},\"id\":9}\n" V2 "%s\n",
+               repeated('x', CONTENT_SIZE_MAX), "\"method\":\"next\"}");
     ASSERT_TEXT(read_all(bytes_of(stream), 1, MIB), "response 9 -32600|notification null next|");
     ASSERT_HAS(jsonrpc_parse(stream, strlen(stream), test_arena()).error, "32 MiB");
 }
@@ -96,7 +96,7 @@ Test(jsonrpc, a_line_past_the_limit_is_refused_under_its_id_and_the_next_is_read
 Test(jsonrpc, a_line_with_no_end_is_refused_once_and_as_soon_as_its_id_is_known)
 {
     const char *much = repeated('x', CONTENT_SIZE_MAX);
-    const char *named = arena_printf(test_arena(), V2 "\"id\":4,\"result\":[\"%s%s", much, much);
+    const char *named = FORMAT(V2 "\"id\":4,\"result\":[\"%s%s", much, much);
     ASSERT_TEXT(read_all(bytes_of(named), 1, MIB), "response 4 -32600|");
 
     jsonrpc_reader_t reader = {0};
@@ -112,15 +112,14 @@ Test(jsonrpc, a_line_with_no_end_is_refused_once_and_as_soon_as_its_id_is_known)
 Test(jsonrpc, a_line_of_just_the_limit_is_read)
 {
     const char *start = V2 "\"method\":\"a\"}";
-    const char *stream = arena_printf(test_arena(), "%s%s\r\n", start,
-                                      repeated(' ', CONTENT_SIZE_MAX - strlen(start)));
+    const char *stream = FORMAT("%s%s\r\n", start, repeated(' ', CONTENT_SIZE_MAX - strlen(start)));
     ASSERT_TEXT(read_all(bytes_of(stream), 1, MIB), "notification null a|");
 }
 
 static jsonrpc_t nested(size_t depth)
 {
-    const char *line = arena_printf(test_arena(), V2 "\"params\":%s%s,\"id\":3,\"method\":\"a\"}",
-                                    repeated('[', depth), repeated(']', depth));
+    const char *line = FORMAT(V2 "\"params\":%s%s,\"id\":3,\"method\":\"a\"}", repeated('[', depth),
+                              repeated(']', depth));
     return jsonrpc_parse(line, strlen(line), test_arena());
 }
 

@@ -58,15 +58,13 @@ static const char *start_task(void)
     const char *task = session_task_of_call(test_arena(), id);
     add((event_t){EVENT_TOOL_STARTED, .tool_started = {id, .ledger = "boot"}});
     add((event_t){EVENT_TASK_STARTED, .task_started = {task, id, "serve", 1}});
-    finish(id, arena_printf(test_arena(), "Started task %s (pid %" PRId64 ").", task,
-                            session.revision));
+    finish(id, FORMAT("Started task %s (pid %" PRId64 ").", task, session.revision));
     return task;
 }
 
 static void look_at(const char *task, const char *more, int64_t for_ms)
 {
-    const char *id =
-        call("task_output", arena_printf(test_arena(), "{\"task\":\"%s\"%s}", task, more));
+    const char *id = call("task_output", FORMAT("{\"task\":\"%s\"%s}", task, more));
     now_ms += for_ms;
     finish(id, "It has printed nothing.");
 }
@@ -82,7 +80,7 @@ Test(repeats, a_cycle_of_any_short_length_is_counted_each_time_that_it_ends)
     for (int length = 1; length <= CYCLE_LENGTH_MAX; length++)
         for (int time = 1; time <= 8; time++) {
             for (int i = 0; i < length; i++)
-                finish(call("read", "{}"), arena_printf(test_arena(), "%d of %d", i, length));
+                finish(call("read", "{}"), FORMAT("%d of %d", i, length));
             cr_assert_eq(times(), time, "length %d", length);
         }
 }
@@ -104,7 +102,7 @@ Test(repeats, a_new_edit_between_two_same_test_runs_is_progress)
 {
     begin();
     for (int i = 0; i < 10; i++) {
-        finish(call("edit", arena_printf(test_arena(), "{\"new\":\"%d\"}", i)), "Edited");
+        finish(call("edit", FORMAT("{\"new\":\"%d\"}", i)), "Edited");
         finish(call("bash", "{\"command\":\"make test\"}"), "1 failed");
         cr_assert_eq(times(), 1);
     }

@@ -11,5 +11,5 @@ Test(typo, a_slip_gets_the_nearest_name_and_another_word_gets_none)
     ASSERT_HAS(typo_hint(test_arena(), "STOP", &names), "stop");
     cr_assert_str_empty(typo_hint(test_arena(), "fix", &names));
     cr_assert_str_empty(typo_hint(test_arena(), "", &names));
-    cr_assert_str_empty(typo_hint(test_arena(), arena_printf(test_arena(), "%999d", 1), &names));
+    cr_assert_str_empty(typo_hint(test_arena(), FORMAT("%999d", 1), &names));
 }

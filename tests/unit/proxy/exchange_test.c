@@ -84,7 +84,7 @@ Test(exchange, a_request_that_could_be_read_in_two_ways_is_refused_with_the_caus
     };
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++)
         ASSERT_HAS(passed_on(cases[i][0], i + 1), cases[i][1]);
-    ASSERT_HAS(passed_on(arena_printf(test_arena(), POST "A: %*d", HEAD_SIZE_MAX, 1), 1), "64 KiB");
+    ASSERT_HAS(passed_on(FORMAT(POST "A: %*d", HEAD_SIZE_MAX, 1), 1), "64 KiB");
 }
 
 Test(exchange, bytes_after_an_upgrade_pass_only_if_the_server_accepts_it)

@@ -27,7 +27,7 @@ static void pass(int64_t ms)
 
 static msg_t prompt_of(prompt_msg_t prompt)
 {
-    prompt.key = arena_printf(test_arena(), "key %" PRId64, registry->head);
+    prompt.key = FORMAT("key %" PRId64, registry->head);
     prompt.session = id;
     prompt.text = "go";
     prompt.setup.cwd = prompt.setup.root = id ? NULL : "/";

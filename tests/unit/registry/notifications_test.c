@@ -94,7 +94,7 @@ Test(notifications, the_oldest_is_given_up_when_too_many_wait)
     start();
     for (int i = 0; i < 17; i++) {
         complete_turn();
-        prompt(arena_printf(test_arena(), "key %d", i));
+        prompt(FORMAT("key %d", i));
         lease_turn();
     }
     cr_assert_eq(state().notifications.count, 16);

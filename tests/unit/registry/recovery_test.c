@@ -12,7 +12,7 @@ TestSuite(recovery, .init = set_up, .fini = solo_stop, .timeout = 60);
 static void leave_turns_open(int count)
 {
     for (int i = 0; i < count; i++) {
-        const char *key = arena_printf(test_arena(), "key-%d", i);
+        const char *key = FORMAT("key-%d", i);
         solo_hear("editor", (msg_t){MSG_PROMPT, .prompt = {key, .setup.cwd = "/", .text = "go"}});
     }
     solo_pass(0);

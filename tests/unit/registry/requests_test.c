@@ -23,7 +23,7 @@ static verdict_t asking_for(const char *rule)
 static admission_t admit(const char *name)
 {
     session_t session = state();
-    verdict_t verdict = asking_for(arena_printf(test_arena(), "fetch(%s)", name));
+    verdict_t verdict = asking_for(FORMAT("fetch(%s)", name));
     return connection_admit(test_arena(), &session, "c1", ARENA_CONCAT(test_arena(), name, ":443"),
                             &verdict);
 }
@@ -113,7 +113,7 @@ Test(requests, only_so_many_hosts_are_asked_about_at_once_and_a_bare_denial_stop
     start_command();
     const char *last = NULL;
     for (int i = 0; i < HOST_REQUEST_COUNT_MAX; i++)
-        last = ask_for(arena_printf(test_arena(), "host%d.example", i));
+        last = ask_for(FORMAT("host%d.example", i));
     cr_assert_eq(admit("more.example").kind, ADMISSION_WAIT);
 
     cr_assert_null(answer(last, ANSWER_DENY, NULL, NULL));

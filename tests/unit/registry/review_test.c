@@ -41,7 +41,7 @@ Test(reviews, an_inbox_pages_through_both_kinds_in_order)
     call_t asking = {"c1", .name = "bash", .phase = CALL_ASKING, .request = "r1"};
     turn_t turn = {.turn = 1};
     for (int64_t seq = 1; seq <= COUNT; seq++) {
-        session_t session = made(arena_printf(test_arena(), "s%jd", (intmax_t)seq), seq);
+        session_t session = made(FORMAT("s%jd", (intmax_t)seq), seq);
         if (seq % 3 == 1)
             session = with_work(session);
         if (seq % 3 == 2) {
@@ -149,7 +149,7 @@ Test(reviews, a_page_of_a_group_reads_only_its_own_sessions)
     enum { COUNT = 1500, LIMIT = 10 };
     start();
     for (int64_t seq = 1; seq <= COUNT; seq++) {
-        session_t session = made(arena_printf(test_arena(), "s%jd", (intmax_t)seq), seq);
+        session_t session = made(FORMAT("s%jd", (intmax_t)seq), seq);
         if (seq <= COUNT / 3)
             session = ended(session, TURN_FAILED, REASON_ERROR);
         else if (seq <= COUNT * 2 / 3)

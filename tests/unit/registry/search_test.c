@@ -140,15 +140,14 @@ Test(search, a_large_log_comes_in_pages_that_miss_and_repeat_nothing)
     queue_turn((rules_t){0});
     for (int i = 0; i < REPLY_COUNT; i++) {
         say(id, 0, "com");
-        say(id, 3, arena_printf(test_arena(), "mon %d", i));
+        say(id, 3, FORMAT("mon %d", i));
         end_reply(id);
     }
     str_t word = "common";
     hit_list_t hits = hits_of((search_msg_t){.words = LIST_ONE(&word)});
     cr_assert_eq(hits.count, REPLY_COUNT);
     for (int i = 0; i < REPLY_COUNT; i++)
-        ASSERT_TEXT(hits.items[i].text,
-                    arena_printf(test_arena(), "common %d", REPLY_COUNT - 1 - i));
+        ASSERT_TEXT(hits.items[i].text, FORMAT("common %d", REPLY_COUNT - 1 - i));
 
     for (int i = 0; i < PIECE_COUNT; i++)
         say(id, 0,

@@ -28,7 +28,7 @@ Test(history, entries_come_back_whole_past_a_damaged_line)
 {
     test_write("history", "\n\"first\"\n12\n\"cut sho");
     cr_assert_eq(append("two\nlines \"日本\""), 0);
-    cr_assert_eq(append(arena_printf(test_arena(), "%*s", HISTORY_ENTRY_SIZE_MAX + 1, "x")), 0);
+    cr_assert_eq(append(FORMAT("%*s", HISTORY_ENTRY_SIZE_MAX + 1, "x")), 0);
     ASSERT_TEXT(loaded(), "first|two\nlines \"日本\"");
 }
 
@@ -66,7 +66,7 @@ Test(history, sessions_that_add_at_once_keep_it_private_bounded_and_in_order)
             continue;
         int failures = 0;
         for (int i = 0; i < ENTRY_COUNT; i++)
-            failures -= append(arena_printf(test_arena(), "%c%-*d", 'a' + writer, PADDING, i));
+            failures -= append(FORMAT("%c%-*d", 'a' + writer, PADDING, i));
         _exit(failures);
     }
     for (int status = 0; wait(&status) > 0;)

@@ -102,8 +102,8 @@ Test(kinds, the_project_wins_a_name_and_a_broken_file_costs_only_itself)
 Test(kinds, the_model_hears_every_name_within_a_bound)
 {
     for (int i = 0; i < 200; i++)
-        test_write(arena_printf(test_arena(), ".claude/agents/k%d.md", i),
-                   arena_printf(test_arena(), "---\ndescription: a%0900d\n---\n", i));
+        test_write(FORMAT(".claude/agents/k%d.md", i),
+                   FORMAT("---\ndescription: a%0900d\n---\n", i));
     find();
     const char *told = kinds_instructions(&survey, &(session_t){0});
     cr_assert_eq(test_count(told, "\n- k"), 200);

@@ -31,7 +31,7 @@ static const char *key_of(int row)
 /* Version 0 is no row. */
 static void put(store_t *store, int row, int version)
 {
-    str_t text = arena_printf(test_arena(), "%-*d", PADDING, version);
+    str_t text = FORMAT("%-*d", PADDING, version);
     if (version)
         store_put(store, key_of(row), &kind_str, &text);
     else

@@ -38,8 +38,7 @@ static void given_a_store_with(int row_count)
 {
     store_t *store = open_store(2);
     for (int i = 0; i < row_count; i++)
-        put(store, store_key(test_arena(), "row/", i),
-            arena_printf(test_arena(), "value %d%400s", i, ""));
+        put(store, store_key(test_arena(), "row/", i), FORMAT("value %d%400s", i, ""));
     cr_assert_eq(store_commit(store, &err), 0, "%s", err.text);
     store_close(&store);
 }
@@ -85,7 +84,7 @@ Test(store, a_key_too_long_to_exist_is_missing_and_spoils_nothing)
 {
     store_t *store = open_store(1);
     put(store, "kept", "yes");
-    cr_assert_str_eq(get(store, arena_printf(test_arena(), "%9000d", 1)), "missing");
+    cr_assert_str_eq(get(store, FORMAT("%9000d", 1)), "missing");
     cr_assert_eq(store_commit(store, &err), 0, "%s", err.text);
     store_close(&store);
 }
@@ -155,7 +154,7 @@ Test(store, a_sound_store_opens_however_its_last_pages_were_used)
         store_t *store = open_store(1);
         cr_assert_not_null(store, "%s", err.text);
         for (int i = 0; i < count; i++)
-            put(store, store_key(test_arena(), "row/", i), arena_printf(test_arena(), "%1500d", i));
+            put(store, store_key(test_arena(), "row/", i), FORMAT("%1500d", i));
         for (int i = count - 1; i > 0; i--)
             store_delete(store, store_key(test_arena(), "row/", i));
         cr_assert_eq(store_commit(store, &err), 0);
@@ -169,7 +168,7 @@ Test(store, F36_a_commit_that_fails_makes_none_of_its_writes_and_the_next_one_wo
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){MIB, RLIM_INFINITY});
     put(store, "small", "yes");
-    put(store, "large", arena_printf(test_arena(), "%*d", 2 * MIB, 1));
+    put(store, "large", FORMAT("%*d", 2 * MIB, 1));
     cr_assert_eq(store_commit(store, &err), -1);
     ASSERT_HAS(err.text, test_path(""));
     cr_assert_str_eq(get(store, "small"), "missing");

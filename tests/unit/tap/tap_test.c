@@ -37,7 +37,7 @@ Test(tap, a_message_is_one_line_with_no_control_byte_and_no_private_part)
 
 Test(tap, a_line_for_a_terminal_is_bounded)
 {
-    const char *text = arena_printf(test_arena(), "%100000s", "");
+    const char *text = FORMAT("%100000s", "");
     cr_assert_lt(strlen(line_of(&(tap_t){.columns = 80}, prompt("s1", text))), 1000);
 }
 

@@ -13,8 +13,8 @@ TestSuite(blocks, .fini = solo_stop, .timeout = 120);
 static void prompt(const char *text, bool steer)
 {
     static int count;
-    hear("editor", (msg_t){MSG_PROMPT, .prompt = {arena_printf(test_arena(), "key%d", ++count), id,
-                                                  .text = text, .steer = steer}});
+    hear("editor", (msg_t){MSG_PROMPT,
+                           .prompt = {FORMAT("key%d", ++count), id, .text = text, .steer = steer}});
 }
 
 static void say(event_type_t type, const char *text)
@@ -333,10 +333,9 @@ Test(blocks, name_only_the_rule_that_an_always_has_added_even_if_it_was_edited)
         end_reply();
     }
     assert_transcript(
-        arena_printf(test_arena(),
-                     "prompt:go;call:ok;note:Allowed from now on: "
-                     "bash(one);reply:%s;call:ok;note:Allowed from now on: bash(edited);reply:%s;",
-                     filler(40), filler(40)));
+        FORMAT("prompt:go;call:ok;note:Allowed from now on: "
+               "bash(one);reply:%s;call:ok;note:Allowed from now on: bash(edited);reply:%s;",
+               filler(40), filler(40)));
 }
 
 Test(blocks, tell_once_of_a_stop_that_ends_a_check_and_a_prompt_behind_it)
@@ -360,10 +359,9 @@ Test(blocks, tell_once_of_a_stop_that_ends_a_check_and_a_prompt_behind_it)
                                                 EVENT_SCRIPT_ENDED, .turn = 2,
                                                 .script_ended = {script, .output = ""}}))}});
     prompt(filler(100 * KIB), false);
-    assert_transcript(arena_printf(test_arena(),
-                                   "prompt:go;note:Interrupted;prompt:fix;call:error;prompt:next;"
-                                   "note:Interrupted;note:The check was stopped too;prompt:%s;",
-                                   filler(40)));
+    assert_transcript(FORMAT("prompt:go;note:Interrupted;prompt:fix;call:error;prompt:next;"
+                             "note:Interrupted;note:The check was stopped too;prompt:%s;",
+                             filler(40)));
 }
 
 /* Whatever does not fit the session's state is refused. */
