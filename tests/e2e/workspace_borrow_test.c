@@ -106,6 +106,18 @@ HOST_TEST(borrow, an_index_that_is_split_or_whose_objects_are_elsewhere_is_no_ob
     ASSERT_TEXT(SH(IN_POINTS "git show refs/latest:files/a"), "old\n");
 }
 
+HOST_TEST(borrow, a_rewind_gives_back_a_folder_whose_tree_could_not_be_linked)
+{
+    repo_make("mkdir src && echo old > src/a && touch -d yesterday src/a");
+    SH("tree=$(git rev-parse HEAD:src | sed 's|..|&/|') && mkdir -p ../objects/${tree%/*} && "
+       "mv .git/objects/$tree ../objects/$tree && "
+       "realpath ../objects > .git/objects/info/alternates");
+
+    TROUPE_OK("rewind", repo_session("echo the model > src/a"), "--files");
+
+    ASSERT_TEXT(test_read("src/a"), "old\n");
+}
+
 HOST_TEST(borrow, a_folder_that_takes_a_files_place_is_found_among_few_ignored_files_or_many)
 {
     repo_make("echo old > a && echo old > b && echo '*.log' > .gitignore");

@@ -300,7 +300,10 @@ static const char *take_quickly(const shadow_t *shadow, str_list_t *large)
         return NULL;
     /* The user's whole index already has the files that are tracked though a rule ignores them. */
     memo = (memo_t){.stamp = borrowed.is_whole ? shadow->stamp : NULL, .recent = borrowed.unsure};
-    return catch_up(shadow, &memo, &borrowed.draft, large);
+    const char *point = catch_up(shadow, &memo, &borrowed.draft, large);
+    /* Git reuses a tree that the index names, and does not look for the trees inside it. One of
+     * those is missing here if it could not be linked, as when another user made it. */
+    return point && GIT(git, "ls-tree", "-rd", "--name-only", point) ? point : NULL;
 }
 
 const char *snapshot_take(const shadow_t *shadow, str_list_t *large)
