@@ -6,6 +6,7 @@
 #include "proto/os/spawn.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -89,4 +90,19 @@ const char *repository_root(arena_t *arena, const char *folder)
 {
     const char *top = repository_find(arena, NULL, folder);
     return top ? top : folder;
+}
+
+str_list_t repository_folders_above(arena_t *arena, const char *folder)
+{
+    const char *top = repository_root(arena, folder);
+    const char *home = getenv("HOME");
+    home = home ? file_real_folder(arena, home, &(err_t){0}) : NULL;
+    str_list_t folders = {0};
+    while (strlen(folder) > strlen(top)) {
+        folder = file_parent(arena, folder);
+        if (home && file_below(folder, home))
+            break;
+        *LIST_PUSH(arena, &folders) = folder;
+    }
+    return folders;
 }

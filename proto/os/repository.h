@@ -14,3 +14,8 @@ const char *repository_find(arena_t *arena, const str_list_t *env, const char *f
 
 /* A session's root: the top of the checkout as this process's git finds it, or else `folder`. */
 NEVER_NULL const char *repository_root(arena_t *arena, const char *folder);
+
+/* The folders above this real path, the nearest first, as far as the top of its checkout. The
+ * user's home is not among them: a repository of dotfiles there holds projects that have nothing in
+ * common. */
+str_list_t repository_folders_above(arena_t *arena, const char *folder);

@@ -4,6 +4,7 @@
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "proto/os/log.h"
+#include "proto/os/repository.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -20,8 +21,8 @@ bool pending_stop_save(arena_t *arena, const home_t *home, pending_stop_t stop)
     err_t err;
     if (stop.session)
         stop.session = text_repaired(arena, stop.session, strlen(stop.session));
-    else
-        stop.cwd = file_real_folder(arena, ".", &err);
+    else if ((stop.cwd = file_real_folder(arena, ".", &err)))
+        stop.above = repository_folders_above(arena, stop.cwd);
     const char *path = ARENA_CONCAT(arena, home_run(arena, home), "/",
                                     hash_random_id(arena, RANDOM_KEY_SIZE), SUFFIX);
     if (file_save(path, record_bytes(arena, &kind_pending_stop, &stop), &err) != 0)

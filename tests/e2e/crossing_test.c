@@ -57,6 +57,17 @@ HOST_TEST(crossing, a_stop_after_down_comes_before_the_turn_goes_on)
     assert_never_went_on(id);
 }
 
+HOST_TEST(crossing, a_stop_in_a_subfolder_after_down_comes_before_the_turn_goes_on)
+{
+    SH("git init -q . && mkdir -p deep/down");
+    const char *id = cut_by_down();
+
+    ASSERT_TEXT(ASSERT_EXIT(TROUPE("stop", .cwd = test_path("deep/down")), 0)->err, "");
+
+    ASSERT_TEXT(scene_endings(id), "1 stopped user");
+    assert_never_went_on(id);
+}
+
 HOST_TEST(crossing, a_ctrl_c_after_down_comes_before_the_turn_goes_on)
 {
     MODEL_SCRIPT("[{'hang':true}]");

@@ -136,24 +136,24 @@ int cli_ask(cli_t *cli, msg_t msg, msg_t *reply)
     return cli_send(cli, msg, NULL, reply);
 }
 
-/* Tries the folders above, the nearest first, as far as the top of the checkout. The user's home is
- * not among them: a repository of dotfiles there holds projects that have nothing in common. */
+static bool has_no_session(const msg_t *reply)
+{
+    return reply->type == MSG_REFUSED && reply->refused.code == REFUSAL_UNKNOWN;
+}
+
+/* If no folder above has a session either, the error stays that of the first folder. */
 static const session_t *find_above(cli_t *cli, msg_t find, msg_t *reply)
 {
     err_t none_here = cli->err;
-    const char *top = repository_root(cli->arena, find.find.cwd);
-    const char *home = getenv("HOME");
-    home = home ? file_real_folder(cli->arena, home, &(err_t){0}) : NULL;
-    while (reply->type == MSG_REFUSED && reply->refused.code == REFUSAL_UNKNOWN) {
-        const char *above = file_parent(cli->arena, find.find.cwd);
-        if (strlen(find.find.cwd) <= strlen(top) || (home && file_below(above, home))) {
-            cli->err = none_here;
-            break;
-        }
-        find.find.cwd = above;
+    str_list_t folders = repository_folders_above(cli->arena, find.find.cwd);
+    LIST_EACH (folder, &folders) {
+        find.find.cwd = *folder;
         if (cli_ask(cli, find, reply) == 0)
             return &reply->found.session;
+        if (!has_no_session(reply))
+            return NULL;
     }
+    cli->err = none_here;
     return NULL;
 }
 
@@ -172,7 +172,7 @@ static const session_t *find_session(cli_t *cli, const char *name, const char *f
     msg_t *reply = arena_alloc(cli->arena, sizeof *reply);
     if (cli_ask(cli, find, reply) == 0)
         return &reply->found.session;
-    return name ? NULL : find_above(cli, find, reply);
+    return !name && has_no_session(reply) ? find_above(cli, find, reply) : NULL;
 }
 
 const session_t *cli_find(cli_t *cli, const char *name, const char *folder)

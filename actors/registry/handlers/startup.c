@@ -115,6 +115,8 @@ static void carry_out(registry_t *self, const pending_stop_t *stop)
     envelope_t in = {0};
     const char *id = stop->session ? catalog_resolve(self, &in, stop->session)
                                    : catalog_latest(self, stop->cwd ? stop->cwd : "");
+    for (size_t i = 0; !id && i < stop->above.count; i++)
+        id = catalog_latest(self, stop->above.items[i]);
     session_t session;
     if (!id || catalog_session(self, id, &session) != ROW_FOUND || stop->last > session.turn_count)
         return;
