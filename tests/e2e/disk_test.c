@@ -25,6 +25,21 @@ static void make_room(void)
     cr_assert_eq(unlink(host_path("ballast")), 0);
 }
 
+HOST_TEST(full_disk, down_stops_the_host_and_says_if_it_may_not_stay_down)
+{
+    cr_assert_eq(mkdir(host_home()->folder, 0700), 0);
+    test_mount_tmpfs(host_home()->folder, "size=32m,nr_inodes=300");
+    TROUPE_OK("run", "go");
+    SH("cd \"$TROUPE_HOME\"; mkdir ballast; cd ballast; ! touch $(seq 300) 2>/dev/null");
+
+    command_t *down = ASSERT_EXIT(TROUPE("down"), 1);
+
+    ASSERT_HAS(down->err, "may start it again");
+    cr_assert_eq(home_pid(test_arena(), host_home(), "supervisor"), 0);
+    SH("rm -r \"$TROUPE_HOME/ballast\"");
+    TROUPE_OK("down");
+}
+
 HOST_TEST(full_disk, refuses_a_prompt_with_the_cause_and_kills_nobody_and_works_once_there_is_room)
 {
     put_home_on_a_small_disk();

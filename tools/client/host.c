@@ -14,7 +14,6 @@
 #include "tools/client/host/worktrees.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <string.h>
@@ -294,9 +293,15 @@ int host_down(arena_t *arena, const home_t *home, host_tell_fn *tell, err_t *err
     int lock = lock_own_home(arena, home, err);
     if (lock < 0)
         return -1;
-    int mark = open(home_down_mark(arena, home), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    file_close(&mark);
-    int result = end_all(arena, home, tell, err);
+    const char *mark = home_down_mark(arena, home);
+    int result = 0;
+    if (file_append(mark, (bytes_t){0}) != 0)
+        result = err_errno(
+            err,
+            "the host has stopped, but a client that follows it may start it again: cannot make %s",
+            mark);
+    if (end_all(arena, home, tell, err) != 0)
+        result = -1;
     close(lock);
     return result;
 }
