@@ -2,10 +2,12 @@
 
 #include "proto/base/text.h"
 #include "proto/os/file.h"
+#include "store/home/lock.h"
 
 #include <sodium.h>
 
 enum { KEY_TEXT_SIZE = 2 * CURVE_KEY_SIZE, KEY_NAME_SIZE_MAX = 40, Z85_SIZE = 40 };
+enum { LOCK_TIMEOUT_MS = 10000 };
 
 int key_check_name(const char *name, err_t *err)
 {
@@ -34,12 +36,17 @@ char *key_text(arena_t *arena, const curve_key_t *key)
 /* A key's file is one line, in which nothing could be taken for a public key. */
 #define SECRET_MARK ":secret:"
 
-int key_file_make(arena_t *arena, const char *path, const char *name, key_file_t *file, err_t *err)
+/* Makes a key, and gives the line for its file. */
+static const char *generate(arena_t *arena, const char *name, key_file_t *file)
 {
     file->name = name;
     crypto_box_keypair(file->pair.public.bytes, file->pair.secret.bytes);
-    const char *line =
-        arena_printf(arena, "%s" SECRET_MARK "%s\n", name, key_text(arena, &file->pair.secret));
+    return arena_printf(arena, "%s" SECRET_MARK "%s\n", name, key_text(arena, &file->pair.secret));
+}
+
+int key_file_make(arena_t *arena, const char *path, const char *name, key_file_t *file, err_t *err)
+{
+    const char *line = generate(arena, name, file);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return err_errno(err, "cannot make %s", path);
@@ -94,13 +101,25 @@ static int remove_for_good(const char *path, err_t *err)
     return errno == ENOENT ? 0 : err_errno(err, "cannot remove %s", path);
 }
 
+/* The file appears whole or not at all, and the lock keeps one maker from replacing another's. */
+static int make_own_key(arena_t *arena, const home_t *home, const char *path, err_t *err)
+{
+    int lock = lock_take(path_of(arena, home, "lock"), LOCK_TIMEOUT_MS, err);
+    if (lock < 0)
+        return -1;
+    const char *line = generate(arena, "host", &(key_file_t){0});
+    int result = file_exists(path) ? 0 : file_save(path, (bytes_t){line, strlen(line)}, err);
+    close(lock);
+    return result;
+}
+
 int keys_own(arena_t *arena, const home_t *home, key_pair_t *pair, err_t *err)
 {
     const char *path = path_of(arena, home, "host.key");
     key_file_t file;
     if (make_folders(arena, home, err) != 0 ||
-        (file_exists(path) ? key_file_read(arena, path, &file, err)
-                           : key_file_make(arena, path, "host", &file, err)) != 0)
+        (!file_exists(path) && make_own_key(arena, home, path, err) != 0) ||
+        key_file_read(arena, path, &file, err) != 0)
         return -1;
     *pair = file.pair;
     return 0;
