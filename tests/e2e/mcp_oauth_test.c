@@ -134,6 +134,21 @@ HOST_TEST(mcp_oauth, a_call_ends_at_once_if_its_forms_answer_needs_a_new_login)
                                        "`\nIt may have had some of its effect");
 }
 
+HOST_TEST(mcp_oauth, the_get_stream_is_opened_again_with_a_new_token_during_a_call)
+{
+    start_server("");
+    log_in();
+    test_write("stream", "");
+    MODEL_SCRIPT("[" ECHO("{'ask':true,'text':'hi'}") "]");
+    host_await(PROMPT("work"), "request.opened", 1);
+    size_t count = mcp_count("docs", "GET");
+
+    test_write("expire", "");
+
+    EVENTUALLY(mcp_count("docs", "GET") > count);
+    cr_assert_eq(mcp_count("docs", "refresh_token"), 1);
+}
+
 HOST_TEST(mcp_oauth, a_token_that_the_server_quotes_in_an_error_is_masked)
 {
     start_server("");

@@ -14,6 +14,7 @@
  *   outage    the token endpoint answers 503
  *   revoked   it answers invalid_grant, and quotes the form
  *   quote     each request is answered 500, with the access token in the body
+ *   stream    it has a GET stream, recorded as "GET", which ends when the token expires
  * and so do a call's arguments:
  *   scope     it is refused for lack of this scope
  *   ask       it asks for consent, and ends once it has the answer
@@ -106,6 +107,16 @@ static void stream_form(const jsonrpc_t *call, response_t *response, arena_t *ar
     buf_putc(&response->body, '\n');
 }
 
+static void stream_until_expiry(response_t *response, arena_t *arena)
+{
+    mock_record(&mock, "{'type':'GET'}");
+    buf_truncate(&response->headers, 0);
+    buf_puts(&response->headers, "Content-Type: text/event-stream\r\n");
+    buf_puts(&response->body, ":\n\n");
+    *LIST_PUSH(arena, &response->pauses) = (pause_t){response->body.size, .file = "expire"};
+    buf_puts(&response->body, ":\n\n");
+}
+
 static void serve_mcp(const request_t *request, const char *body, const char *origin,
                       response_t *response)
 {
@@ -121,6 +132,10 @@ static void serve_mcp(const request_t *request, const char *body, const char *or
                    "WWW-Authenticate: Basic realm=\"x\"\r\n"
                    "WWW-Authenticate: Bearer resource_metadata=\"%s/about\", scope=\"read\"\r\n",
                    origin);
+        return;
+    }
+    if (text_equal(request->method, "GET")) {
+        stream_until_expiry(response, arena);
         return;
     }
     mock_record(&mock, "{'type':%s}", message.method);
@@ -155,7 +170,9 @@ static void respond(void *context, const request_t *request, response_t *respons
         request->body.size ? arena_copy(arena, request->body.data, request->body.size) : "";
     response->status = 200;
     buf_puts(&response->headers, "Content-Type: application/json\r\n");
-    if (text_equal(request->path, "/mcp") && text_equal(request->method, "POST")) {
+    if (text_equal(request->path, "/mcp") &&
+        (text_equal(request->method, "POST") ||
+         (text_equal(request->method, "GET") && file_exists("stream")))) {
         serve_mcp(request, body, origin, response);
     } else if (text_equal(request->path, "/about")) {
         json_format(&response->body, "{'resource':%s,'authorization_servers':[%s]%j}",

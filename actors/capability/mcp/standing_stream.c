@@ -22,6 +22,7 @@ typedef struct {
     bearer_t bearer;
     sse_t sse;
     char *cursor;      /* the id of the last event */
+    bool has_opened;   /* at least once */
     bool is_lacking;   /* the server has said that it has none */
     int64_t tried_for; /* the number of the latest request, each of which brings one try */
     int poll_count;
@@ -30,12 +31,17 @@ typedef struct {
     alarm_t alarm;
 } standing_stream_t;
 
-static void disconnect(standing_stream_t *self)
+static void end_exchange(standing_stream_t *self)
 {
     alarm_cancel(&self->alarm);
     exchange_destroy(&self->exchange);
-    bearer_release(&self->bearer);
     sse_free(&self->sse);
+}
+
+static void disconnect(standing_stream_t *self)
+{
+    end_exchange(self);
+    bearer_release(&self->bearer);
 }
 
 static bool on_data(void *context, bytes_t data)
@@ -68,16 +74,24 @@ static void on_end(void *context, const char *failure, bool lasting)
 {
     (void)failure, (void)lasting;
     standing_stream_t *self = context;
+    const connection_t *conn = self->conn;
+    /* A server that refuses every GET must not cost a renewal for each request. */
+    if (self->has_opened && !conn->failure &&
+        bearer_judge(&self->bearer, conn->server, conn->secrets, self->exchange).repeats) {
+        end_exchange(self);
+        return;
+    }
     int status = exchange_status(self->exchange);
     bool has_worked = endpoint_is_stream(self->exchange);
+    self->has_opened |= has_worked;
     self->failure_count = has_worked ? 0 : self->failure_count + 1;
     self->is_lacking = !has_worked && !self->cursor &&
                        (status / 100 == 2 || status == 400 || status == 404 || status == 405);
     if (status && !has_worked)
         mem_assign(&self->cursor, NULL);
     disconnect(self);
-    if (self->conn->call && !self->is_lacking && self->failure_count < FAILURE_COUNT_MAX)
-        peer_after(self->conn->pool->actor->peer, &self->alarm, MAX(self->retry_ms, RETRY_MIN_MS),
+    if (conn->call && !self->is_lacking && self->failure_count < FAILURE_COUNT_MAX)
+        peer_after(conn->pool->actor->peer, &self->alarm, MAX(self->retry_ms, RETRY_MIN_MS),
                    open_stream, self);
 }
 
