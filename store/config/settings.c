@@ -93,7 +93,8 @@ secrets_t settings_of_client(arena_t *arena, const config_t *config)
     getrlimit(RLIMIT_NOFILE, &files);
     secrets_t secrets = {.env = settings_environment(arena, config),
                          .umask = own_umask(),
-                         .nofile = (int64_t)files.rlim_cur};
+                         .nofile = (int64_t)files.rlim_cur,
+                         .memory_max = config->limits.memory};
     str_list_t known = provider_secrets(arena, config);
     LIST_EACH (secret, &known)
         redact_add_secret(arena, &secrets, text_repaired(arena, *secret, strlen(*secret)));

@@ -8,8 +8,9 @@
 /* This process's environment, less the model keys and the providers' secret headers. */
 str_list_t settings_environment(arena_t *arena, const config_t *config);
 
-/* What a program that is run for this client needs of it: that environment, its umask and its limit
- * on open files; the keys that were taken out, to mask; and how the user is notified. */
+/* What a program that is run for this client needs of it: that environment, its umask and its
+ * limits on open files and memory; the keys that were taken out, to mask; and how the user is
+ * notified. */
 secrets_t settings_of_client(arena_t *arena, const config_t *config);
 
 enum { USUAL_UMASK = 022 };

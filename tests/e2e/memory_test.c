@@ -45,6 +45,12 @@ HOST_TEST(memory, an_mcp_server_has_the_configs_limit)
     ASSERT_HAS(mcp_notices(mcp_turn()), KILLED);
 }
 
+HOST_TEST(memory, an_mcp_server_that_is_started_outside_a_turn_has_the_configs_limit)
+{
+    HOST_CONFIG("{'limits':{'memory':'64M'},'mcpServers':{'docs':" HOG_PROGRAM "}}");
+    ASSERT_HAS(TROUPE("mcp", "ls", "--json")->out, KILLED);
+}
+
 HOST_TEST(memory, a_plugin_has_the_configs_limit)
 {
     HOST_CONFIG("{'limits':{'memory':'64M'},'plugins':{'ear':" HOG_PROGRAM "}}");

@@ -135,10 +135,8 @@ static int read_secrets(hosted_agent_t *self, arena_t *arena, err_t *err)
 
 static command_spec_t spec_of(const hosted_agent_t *self, arena_t *arena)
 {
-    command_spec_t spec = command_spec_of_server(arena, &self->secrets->agent,
-                                                 self->work->session.cwd, self->secrets);
-    spec.memory_max = self->work->settings.memory_max;
-    return spec;
+    return command_spec_of_server(arena, &self->secrets->agent, self->work->session.cwd,
+                                  self->secrets);
 }
 
 static void give_up(hosted_agent_t *self, arena_t *arena, const char *what, const err_t *err)

@@ -8,10 +8,9 @@ typedef struct {
     const session_t *session;
     const hook_work_t *work;
     const secrets_t *secrets;
-    int64_t memory_max; /* of each hook; 0 for the default */
-    policy_t policy;    /* with no rules */
-    retouch_t file;     /* as `hook.started` has it */
-    int64_t ended_ms;   /* when the last of the hooks ended; 0 if none is known to have */
+    policy_t policy;  /* with no rules */
+    retouch_t file;   /* as `hook.started` has it */
+    int64_t ended_ms; /* when the last of the hooks ended; 0 if none is known to have */
 } hook_context_t;
 
 /* The occasion's first event of this type, or an empty one. */

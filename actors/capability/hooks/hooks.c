@@ -246,8 +246,7 @@ static group_t *group_new(hooks_t *self, const work_t *work, const hook_work_t *
         .next = map_get(self->sessions, work->session.id),
         .arena = arena,
         .context = {record_copy(arena, &kind_session, &work->session),
-                    record_copy(arena, &kind_hook_work, due), .secrets = &group->secrets,
-                    .memory_max = work->settings.memory_max},
+                    record_copy(arena, &kind_hook_work, due), .secrets = &group->secrets},
         .started.hook_started.ledger = keepers_boot(self->keepers),
     };
     map_put(self->sessions, work->session.id, group);

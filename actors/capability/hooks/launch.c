@@ -189,7 +189,6 @@ void launch_prepare(launch_t *self, const hook_context_t *context, arena_t *aren
         .output = ARENA_CONCAT(arena, self->folder, "/stdout"),
         .errors = ARENA_CONCAT(arena, self->folder, "/stderr"),
         .limit_ms = command->limit_ms > 0 ? command->limit_ms : limit_ms,
-        .memory_max = context->memory_max,
     };
     command_spec_default(&self->spec, ARENA_CONCAT(arena, PROJECT_DIR "=", project), arena);
     if (context->work->occasion.point == HOOK_SESSION_START)

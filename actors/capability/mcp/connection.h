@@ -81,7 +81,6 @@ struct connection {
     const server_t *server; /* these three are NULL after adoption, until connection_bind */
     const secrets_t *secrets;
     const char *cwd;
-    int64_t memory_max; /* that this instance starts a stdio server with */
 
     tool_list_t *tools;     /* NULL until they have been listed */
     prompt_list_t *prompts; /* likewise, and for a server that has none */
@@ -126,10 +125,10 @@ void pool_listen(pool_t *self);
 void pool_settle(pool_t *self, const err_t *failure);
 
 /* Starts a connection, which then lists its tools or fails. It copies its arguments, and takes only
- * `session`, `fingerprint` and `list` from the row. `memory_max` is as in a command_spec_t. */
+ * `session`, `fingerprint` and `list` from the row. */
 NEVER_NULL connection_t *connection_start(pool_t *pool, connection_row_t row,
                                           const server_t *server, const secrets_t *secrets,
-                                          const char *cwd, int64_t memory_max);
+                                          const char *cwd);
 void connection_bind(connection_t *self, const server_t *server, const secrets_t *secrets,
                      const char *cwd);
 

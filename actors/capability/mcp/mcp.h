@@ -35,7 +35,6 @@ typedef struct {
     agent_kind_t kind; /* these two are the session's */
     bool deferred;
     secrets_t secrets;
-    int64_t memory_max; /* of each server that it starts; 0 for the default */
     LIST_OF(server_slot_t) slots;
     const char *trouble; /* why some of its servers could not be read */
 

@@ -60,13 +60,14 @@ void connection_bind(connection_t *self, const server_t *server, const secrets_t
                                              .keys = secrets->keys,
                                              .umask = secrets->umask,
                                              .nofile = secrets->nofile,
+                                             .memory_max = secrets->memory_max,
                                              .no_proxy = secrets->no_proxy,
                                              .ca_file = secrets->ca_file});
     self->cwd = arena_strdup(self->arena, cwd);
 }
 
 connection_t *connection_start(pool_t *pool, connection_row_t row, const server_t *server,
-                               const secrets_t *secrets, const char *cwd, int64_t memory_max)
+                               const secrets_t *secrets, const char *cwd)
 {
     arena_t *scratch = pool->actor->scratch;
     row.id = arena_printf(scratch, "%s.%s", row.session, hash_random_id(scratch, ID_SIZE));
@@ -74,7 +75,6 @@ connection_t *connection_start(pool_t *pool, connection_row_t row, const server_
     row.remote = server->url;
     connection_t *self = connection_new(pool, &row);
     connection_bind(self, server, secrets, cwd);
-    self->memory_max = memory_max;
     connection_handshake(self);
     open_transport(self, true);
     return self;

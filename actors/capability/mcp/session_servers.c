@@ -30,8 +30,8 @@ connection_t *slot_connection(session_servers_t *self, server_slot_t *slot)
     slot->restarted = true;
     connection_row_t row = {
         .session = self->session, .fingerprint = slot->fingerprint, .list = slot->list};
-    conn = connection_start(self->mcp->pool, row, &slot->server, &self->turn.secrets,
-                            self->turn.cwd, self->turn.memory_max);
+    conn =
+        connection_start(self->mcp->pool, row, &slot->server, &self->turn.secrets, self->turn.cwd);
     session_servers_add(self, conn);
     return conn;
 }
@@ -135,7 +135,6 @@ void session_servers_begin_turn(session_servers_t *self, const work_t *work, int
     turn->number = number;
     turn->cwd = arena_strdup(turn->arena, work->session.cwd);
     turn->kind = *(agent_kind_t *)record_copy(turn->arena, &kind_agent_kind, &work->session.kind);
-    turn->memory_max = work->settings.memory_max;
     turn->deferred = work->session.deferred;
     err_t err;
     if (vault_get(turn->arena, self->mcp->actor->home, work->secrets, &turn->secrets, &err) != 0 ||

@@ -22,9 +22,7 @@ typedef struct {
 
 static command_spec_t spec_of(const connection_t *conn, arena_t *arena)
 {
-    command_spec_t spec = command_spec_of_server(arena, conn->server, conn->cwd, conn->secrets);
-    spec.memory_max = conn->memory_max;
-    return spec;
+    return command_spec_of_server(arena, conn->server, conn->cwd, conn->secrets);
 }
 
 const char *stdio_stderr_tail(const connection_t *conn, arena_t *arena)

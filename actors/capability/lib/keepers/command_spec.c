@@ -19,6 +19,7 @@ void command_spec_inherit(command_spec_t *self, const secrets_t *secrets, arena_
 {
     self->umask = secrets->umask;
     self->nofile = secrets->nofile;
+    self->memory_max = secrets->memory_max;
     command_spec_default(self, ARENA_CONCAT(arena, "PWD=", self->folder), arena);
     LIST_EACH (variable, &secrets->env)
         command_spec_default(self, *variable, arena);

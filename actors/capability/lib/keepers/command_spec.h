@@ -37,8 +37,8 @@ command_spec_t command_spec_of_server(arena_t *arena, const server_t *server, co
 /* Adds NAME=value, borrowed, unless that name is set already. */
 void command_spec_default(command_spec_t *self, const char *variable, arena_t *arena);
 
-/* Gives the command the umask, the limit on open files and the environment of the prompt's client,
- * with PWD set to `folder`. Variables that are set already keep their values. */
+/* Gives the command the umask, the limits on open files and memory, and the environment of the
+ * prompt's client, with PWD set to `folder`. Variables that are set already keep their values. */
 void command_spec_inherit(command_spec_t *self, const secrets_t *secrets, arena_t *arena);
 
 /* The command has ended, though its keeper may be staying for strays. */
