@@ -98,6 +98,14 @@ int file_save(const char *path, bytes_t content, err_t *err)
     return saved ? file_sync_entry(path, err) : -1;
 }
 
+int file_remove(const char *path, err_t *err)
+{
+    if (unlink(path) != 0 && errno != ENOENT)
+        return err_errno(err, "cannot remove %s", path);
+    /* A file that is missing may have been removed by a process that died before its sync. */
+    return file_sync_entry(path, err) == 0 || err->number == ENOENT ? 0 : -1;
+}
+
 int file_make_folder(const char *path, mode_t mode, err_t *err)
 {
     if (mkdir(path, mode) == 0 || errno == EEXIST)

@@ -29,6 +29,9 @@ int file_append(const char *path, bytes_t content);
  * writes PATH.new first, so two processes that may save the same path need a lock. */
 int file_save(const char *path, bytes_t content, err_t *err);
 
+/* Removes a file if it is there, and returns once that is on disk. */
+int file_remove(const char *path, err_t *err);
+
 /* Makes a folder and those above it that are missing. */
 int file_make_folder(const char *path, mode_t mode, err_t *err);
 

@@ -94,13 +94,6 @@ static int make_folders(arena_t *arena, const home_t *home, err_t *err)
     return file_make_folder(keys_folder(arena, home), 0700, err);
 }
 
-static int remove_for_good(const char *path, err_t *err)
-{
-    if (unlink(path) == 0)
-        return file_sync_entry(path, err);
-    return errno == ENOENT ? 0 : err_errno(err, "cannot remove %s", path);
-}
-
 /* The file appears whole or not at all, and the lock keeps one maker from replacing another's. */
 static int make_own_key(arena_t *arena, const home_t *home, const char *path, err_t *err)
 {
@@ -139,7 +132,7 @@ int keys_set_endpoint(arena_t *arena, const home_t *home, const char *endpoint, 
 {
     const char *path = path_of(arena, home, "endpoint");
     if (!endpoint)
-        return remove_for_good(path, err);
+        return file_remove(path, err);
     if (make_folders(arena, home, err) != 0)
         return -1;
     return file_save(path, (bytes_t){endpoint, strlen(endpoint)}, err);
@@ -182,7 +175,7 @@ int keys_allow(arena_t *arena, const home_t *home, const char *name, const curve
 
 int keys_revoke(arena_t *arena, const home_t *home, const allowed_t *allowed, err_t *err)
 {
-    return remove_for_good(certificate_path(arena, home, allowed), err);
+    return file_remove(certificate_path(arena, home, allowed), err);
 }
 
 bool keys_admit(arena_t *arena, const home_t *home, const curve_key_t *key, const char *name)

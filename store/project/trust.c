@@ -331,13 +331,6 @@ static approval_list_t approved(survey_t *survey, const trust_t *self)
     return approvals;
 }
 
-static int remove_for_good(const char *path, err_t *err)
-{
-    if (unlink(path) != 0 && errno != ENOENT)
-        return err_errno(err, "cannot remove %s", path);
-    return file_sync_entry(path, err);
-}
-
 int trust_give(survey_t *survey, scope_t scope, err_t *err)
 {
     trust_t *self = trust_of(survey, scope);
@@ -351,7 +344,7 @@ int trust_give(survey_t *survey, scope_t scope, err_t *err)
         result = trust_record_write(self->path, &approvals, err);
     }
     LIST_EACH (holding, &self->holdings)
-        result = result == 0 ? remove_for_good(holding->copy, err) : -1;
+        result = result == 0 ? file_remove(holding->copy, err) : -1;
     close(lock);
     return result;
 }
@@ -362,7 +355,7 @@ int trust_revoke(survey_t *survey, scope_t scope, err_t *err)
     int lock = trust_record_lock(survey->arena, path, err);
     if (lock < 0)
         return -1;
-    int result = remove_for_good(path, err);
+    int result = file_remove(path, err);
     close(lock);
     return result;
 }
