@@ -2,7 +2,7 @@
 
 #include "proto/base/map.h"
 #include "proto/base/text.h"
-#include "store/home/environment.h"
+#include "proto/os/environment.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,8 +1,9 @@
 #include "store/config/settings.h"
 
 #include "proto/base/text.h"
+#include "proto/net/address.h"
+#include "proto/os/environment.h"
 #include "proto/session/kinds/stand_in.h"
-#include "store/config/address.h"
 #include "store/config/agents.h"
 #include "store/config/hooks.h"
 #include "store/config/mcp_servers.h"
@@ -10,7 +11,6 @@
 #include "store/config/notifier.h"
 #include "store/config/provider.h"
 #include "store/config/redact.h"
-#include "store/home/environment.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "store/home/home.h"
 
 #include "proto/base/hash.h"
+#include "proto/os/environment.h"
 #include "proto/os/file.h"
-#include "store/home/environment.h"
 #include "store/home/lock.h"
 
 #include <fcntl.h>

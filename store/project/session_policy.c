@@ -1,9 +1,9 @@
 #include "store/project/session_policy.h"
 
 #include "proto/base/text.h"
+#include "proto/os/environment.h"
 #include "proto/os/file.h"
 #include "proto/session/session.h"
-#include "store/home/environment.h"
 
 #include <pwd.h>
 #include <unistd.h>

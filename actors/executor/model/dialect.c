@@ -1,6 +1,7 @@
 #include "actors/executor/model/dialect.h"
 
 #include "proto/base/text.h"
+#include "proto/net/address.h"
 
 #include <ctype.h>
 #include <json-c/linkhash.h>
@@ -26,14 +27,10 @@ const dialect_t *dialect_of(api_t api)
 
 static bool is_in_domain(const char *url, const char *domain)
 {
-    const char *host = strstr(url, "//");
-    host = host ? host + strlen("//") : url;
-    const char *at = memrchr(host, '@', strcspn(host, "/?"));
-    host = at ? at + 1 : host;
-    size_t host_size = strcspn(host, ":/?");
-    size_t size = strlen(domain);
-    return host_size > size && host[host_size - size - 1] == '.' &&
-           strncasecmp(host + host_size - size, domain, size) == 0;
+    arena_t *arena = arena_new();
+    bool is_in = address_is_in(address_of(arena, url), domain);
+    arena_destroy(&arena);
+    return is_in;
 }
 
 bool dialect_is_openai(const model_request_t *request)

@@ -4,7 +4,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 #include "proto/base/text.h"
-#include "store/config/address.h"
+#include "proto/net/address.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

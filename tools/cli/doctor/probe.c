@@ -3,6 +3,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
 #include "proto/net/jsonrpc.h"
+#include "proto/os/environment.h"
 #include "proto/os/file.h"
 #include "proto/os/spawn.h"
 #include "store/config/redact.h"
@@ -102,17 +103,9 @@ static const char **environment_of(arena_t *arena, const server_t *server, const
     LIST_EACH (variable, &server->env)
         *LIST_PUSH(arena, &all) = *variable;
     LIST_EACH (variable, env)
-        if (!probe_variable(&server->env, arena_copy(arena, *variable, strcspn(*variable, "="))))
+        if (!environment_value(&server->env, arena_copy(arena, *variable, strcspn(*variable, "="))))
             *LIST_PUSH(arena, &all) = *variable;
     return str_list_vector(&all, arena);
-}
-
-const char *probe_variable(const str_list_t *env, const char *name)
-{
-    LIST_EACH (variable, env)
-        if (text_starts(*variable, name) && (*variable)[strlen(name)] == '=')
-            return *variable + strlen(name) + 1;
-    return NULL;
 }
 
 int probe_dialogue(arena_t *arena, const char *program, const server_t *server,

@@ -1,14 +1,11 @@
 /* Finding out whether a program or a server is there. */
 #pragma once
 
+#include "proto/net/address.h"
 #include "proto/wire/types.h"
-#include "store/config/address.h"
 
 /* Finds a command on this PATH, which may be NULL, or else on the host's. NULL if on neither. */
 const char *probe_program(arena_t *arena, const char *command, const char *path);
-
-/* The value of a variable in a list of NAME=value, or NULL. */
-const char *probe_variable(const str_list_t *env, const char *name);
 
 /* Starts a stdio server or agent from `program`, with `env` behind its own, and ends it once it has
  * answered this JSON-RPC request. Silence fails with err->number ETIMEDOUT. */

@@ -1,6 +1,7 @@
 /* The checks of what the user has set up: the config, and all that it names. */
 #include "proto/base/text.h"
 #include "proto/net/jsonrpc.h"
+#include "proto/os/environment.h"
 #include "proto/os/file.h"
 #include "proto/os/repository.h"
 #include "store/config/agents.h"
@@ -131,7 +132,7 @@ void check_model(exam_t *exam)
 
 static const char *program_of(arena_t *arena, const server_t *server)
 {
-    const char *path = probe_variable(&server->env, "PATH");
+    const char *path = environment_value(&server->env, "PATH");
     return probe_program(arena, server->command, path ? path : getenv("PATH"));
 }
 
@@ -241,7 +242,7 @@ void check_plugins(exam_t *exam)
         if (*command != '/' && strchr(command, '/'))
             command = arena_printf(exam->arena, "%s/%s", exam->home->folder, command);
         const char *program =
-            probe_program(exam->arena, command, probe_variable(&plugin->env, "PATH"));
+            probe_program(exam->arena, command, environment_value(&plugin->env, "PATH"));
         if (program)
             exam_find(exam, VERDICT_OK, "%s is %s", plugin->name, program);
         else

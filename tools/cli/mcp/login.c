@@ -3,7 +3,7 @@
 #include "proto/base/hash.h"
 #include "proto/base/text.h"
 #include "proto/base/typo.h"
-#include "store/config/address.h"
+#include "proto/net/address.h"
 #include "store/config/mcp_servers.h"
 #include "store/home/vault.h"
 #include "tools/cli/mcp/browser.h"

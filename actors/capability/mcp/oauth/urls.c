@@ -1,7 +1,7 @@
 #include "actors/capability/mcp/oauth/urls.h"
 
 #include "proto/base/text.h"
-#include "store/config/address.h"
+#include "proto/net/address.h"
 
 #include <ctype.h>
 #include <stdlib.h>

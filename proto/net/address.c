@@ -1,4 +1,4 @@
-#include "store/config/address.h"
+#include "proto/net/address.h"
 
 #include "proto/base/text.h"
 

@@ -1,4 +1,4 @@
-#include "store/home/environment.h"
+#include "proto/os/environment.h"
 
 #include <string.h>
 #include <unistd.h>
