@@ -34,6 +34,13 @@ void *list_reserve(arena_t *arena, size_t *room, size_t count, size_t size);
                                sizeof(__typeof__(*(list)->items))),                                \
      &(list)->items[(list)->count++])
 
+/* Appends each item of another list. */
+#define LIST_PUSH_ALL(arena, list, more)                                                           \
+    do {                                                                                           \
+        LIST_EACH (pushed, more)                                                                   \
+            *LIST_PUSH(arena, list) = *pushed;                                                     \
+    } while (0)
+
 /* Takes out the item at this address, and keeps the order of the rest. */
 #define LIST_DROP(list, item)                                                                      \
     list_drop((list)->items, &(list)->count, item, sizeof(__typeof__(*(item))))

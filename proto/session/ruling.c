@@ -11,22 +11,16 @@ enum {
     GRANTS_SIZE_MAX = 32 * KIB,
 };
 
-static void add(arena_t *arena, str_list_t *rules, const str_list_t *more)
-{
-    LIST_EACH (rule, more)
-        *LIST_PUSH(arena, rules) = *rule;
-}
-
 rules_t ruling_gather(arena_t *arena, const session_t *session, const settings_t *settings)
 {
     rules_t rules = {0};
-    add(arena, &rules.allow, &settings->rules.allow);
-    add(arena, &rules.allow, &session->allow);
-    add(arena, &rules.ask, &settings->rules.ask);
-    add(arena, &rules.ask, &session->kind.rules.ask);
-    add(arena, &rules.deny, &settings->rules.deny);
-    add(arena, &rules.deny, &session->deny);
-    add(arena, &rules.deny, &session->kind.rules.deny);
+    LIST_PUSH_ALL(arena, &rules.allow, &settings->rules.allow);
+    LIST_PUSH_ALL(arena, &rules.allow, &session->allow);
+    LIST_PUSH_ALL(arena, &rules.ask, &settings->rules.ask);
+    LIST_PUSH_ALL(arena, &rules.ask, &session->kind.rules.ask);
+    LIST_PUSH_ALL(arena, &rules.deny, &settings->rules.deny);
+    LIST_PUSH_ALL(arena, &rules.deny, &session->deny);
+    LIST_PUSH_ALL(arena, &rules.deny, &session->kind.rules.deny);
     return rules;
 }
 

@@ -135,8 +135,7 @@ call_list_t session_requests(const session_t *self, arena_t *arena)
     LIST_EACH (question, &self->questions)
         if (question->phase == CALL_ASKING)
             *LIST_PUSH(arena, &asking) = *question;
-    LIST_EACH (call, &self->subagent_calls)
-        *LIST_PUSH(arena, &asking) = *call;
+    LIST_PUSH_ALL(arena, &asking, &self->subagent_calls);
     return asking;
 }
 
@@ -306,10 +305,8 @@ bool ranges_contain(const range_list_t *ranges, int64_t turn)
 range_list_t session_left_out(const session_t *self, arena_t *arena)
 {
     range_list_t left_out = {0};
-    LIST_EACH (range, &self->rewound)
-        *LIST_PUSH(arena, &left_out) = *range;
-    LIST_EACH (range, &self->refused)
-        *LIST_PUSH(arena, &left_out) = *range;
+    LIST_PUSH_ALL(arena, &left_out, &self->rewound);
+    LIST_PUSH_ALL(arena, &left_out, &self->refused);
     return left_out;
 }
 

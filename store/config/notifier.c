@@ -31,8 +31,7 @@ notifier_run_t notifier_run(arena_t *arena, const secrets_t *secrets, const char
     notifier_run_t run = {0};
     if (notifier->command) {
         *LIST_PUSH(arena, &run.argv) = notifier->command;
-        LIST_EACH (argument, &notifier->args)
-            *LIST_PUSH(arena, &run.argv) = *argument;
+        LIST_PUSH_ALL(arena, &run.argv, &notifier->args);
         *LIST_PUSH(arena, &run.argv) = notification->title;
         *LIST_PUSH(arena, &run.argv) = text;
         return run;

@@ -429,8 +429,7 @@ str_list_t provider_secrets(arena_t *arena, const config_t *config)
         LIST_EACH (header, &provider->headers)
             add_header_secrets(arena, &secrets, servers_expand(arena, *header, ":", NULL));
         str_list_t in_body = redact_body_credentials(arena, provider->body);
-        LIST_EACH (credential, &in_body)
-            *LIST_PUSH(arena, &secrets) = *credential;
+        LIST_PUSH_ALL(arena, &secrets, &in_body);
     }
     return secrets;
 }

@@ -325,8 +325,7 @@ static source_list_t files_of_kinds(survey_t *survey)
     source_list_t folders = survey_locate(survey, in_project, in_home);
     LIST_EACH (folder, &folders) {
         source_list_t files = survey_files(survey, FOUND_SUBAGENT, *folder, "*.md");
-        LIST_EACH (file, &files)
-            *LIST_PUSH(survey->arena, &all) = *file;
+        LIST_PUSH_ALL(survey->arena, &all, &files);
     }
     return all;
 }

@@ -201,8 +201,7 @@ static void read_keys(settings_file_t *self, const file_list_t *files)
             read_worktree(self, value);
         }
     }
-    LIST_EACH (warning, &self->reader.config->warnings)
-        *LIST_PUSH(self->arena, &self->found->warnings) = *warning;
+    LIST_PUSH_ALL(self->arena, &self->found->warnings, &self->reader.config->warnings);
 }
 
 /* Restrictions that a command in the sandbox has taken out of a file. See trust/held.h. */

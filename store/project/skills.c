@@ -164,8 +164,7 @@ static source_list_t folders_of(survey_t *survey)
     source_list_t rest = survey_locate(&origin, user_skills_in_project, user_skills_in_home);
     while (all.count && all.items[all.count - 1].scope != SCOPE_PROJECT)
         all.count--;
-    LIST_EACH (folder, &rest)
-        *LIST_PUSH(survey->arena, &all) = *folder;
+    LIST_PUSH_ALL(survey->arena, &all, &rest);
     return all;
 }
 

@@ -116,8 +116,7 @@ source_list_t survey_locate(survey_t *self, const char *const *in_project,
         if (strlen(folder) <= strlen(policy->top))
             break;
     }
-    LIST_EACH (source, &users)
-        *LIST_PUSH(arena, &all) = *source;
+    LIST_PUSH_ALL(arena, &all, &users);
     return all;
 }
 

@@ -201,8 +201,7 @@ static void run_operation(const use_t *use)
     const slash_t *slash = use->slash;
     str_list_t argv = {0};
     *LIST_PUSH(use->arena, &argv) = slash->name;
-    LIST_EACH (operand, &use->operands)
-        *LIST_PUSH(use->arena, &argv) = *operand;
+    LIST_PUSH_ALL(use->arena, &argv, &use->operands);
     operations_given = (operations_given_t){0};
     str_list_t extra = {0};
     bool help = false;

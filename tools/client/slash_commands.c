@@ -202,8 +202,7 @@ static int capture(expansion_t *self, const template_t *template, const template
     const str_list_t sources[] = {*users, template->variables, part->env};
     str_list_t env = {0};
     for (size_t i = 0; i < ARRAY_COUNT(sources); i++)
-        LIST_EACH (variable, &sources[i])
-            *LIST_PUSH(arena, &env) = *variable;
+        LIST_PUSH_ALL(arena, &env, &sources[i]);
     const str_list_t untrusted = LIST_ONE(&self->policy.top);
     /* `timeout` ends the command even if this client is killed first. */
     const char *argv[] = {spawn_find_outside(arena, users, "timeout", &untrusted),
@@ -321,8 +320,7 @@ int slash_commands_expand(draft_t *draft, arena_t *arena, const config_t *config
     const char *name = name_in(arena, typed);
     expansion_t self = {.arena = arena, .draft = draft};
     str_list_t denied = {0};
-    LIST_EACH (rule, &prompt->setup.deny)
-        *LIST_PUSH(arena, &denied) = *rule;
+    LIST_PUSH_ALL(arena, &denied, &prompt->setup.deny);
     for (size_t i = 0; session && i < session->deny.count; i++)
         *LIST_PUSH(arena, &denied) = session->deny.items[i];
     catalog_open(&self.catalog, arena, config,

@@ -321,8 +321,7 @@ static const char **arguments(const search_t *self, const str_list_t *own)
     str_list_t env = spawn_env_outside(arena, &self->job->secrets.env, &untrusted);
     if (!repository_find(arena, env.count ? &env : NULL, self->folder))
         *LIST_PUSH(arena, &argv) = "--no-require-git";
-    LIST_EACH (argument, own)
-        *LIST_PUSH(arena, &argv) = *argument;
+    LIST_PUSH_ALL(arena, &argv, own);
     *LIST_PUSH(arena, &argv) = arena_printf(arena, "./%s", self->target);
     return str_list_vector(&argv, arena);
 }

@@ -30,8 +30,7 @@ void endpoint_address(const connection_t *conn, http_request_t *request)
 {
     arena_t *scratch = conn->pool->actor->scratch;
     str_list_t *headers = &request->headers;
-    LIST_EACH (header, &conn->server->headers)
-        *LIST_PUSH(scratch, headers) = *header;
+    LIST_PUSH_ALL(scratch, headers, &conn->server->headers);
     *LIST_PUSH(scratch, headers) = "Accept: application/json, " EVENT_STREAM;
     if (conn->version)
         *LIST_PUSH(scratch, headers) =

@@ -103,8 +103,7 @@ static server_row_t row_of(const connection_t *conn, arena_t *arena)
     LIST_EACH (tool, &conn->tools->tools)
         *LIST_PUSH(arena, &row.tools) = tool->alias + strlen(name_prefix(arena, conn->row.name));
     prompt_list_offer(conn->prompts, &row.prompts, arena);
-    LIST_EACH (warning, &conn->tools->warnings)
-        *LIST_PUSH(arena, &row.warnings) = *warning;
+    LIST_PUSH_ALL(arena, &row.warnings, &conn->tools->warnings);
     if (conn->prompts && conn->prompts->warning)
         *LIST_PUSH(arena, &row.warnings) = conn->prompts->warning;
     return row;

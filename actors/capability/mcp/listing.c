@@ -198,8 +198,7 @@ static void report(session_servers_t *servers)
         listed = (tools_listed_event_t){.hash = listed.hash};
         warnings.count = 0;
     }
-    LIST_EACH (warning, &warnings)
-        *LIST_PUSH(scratch, &events) = *warning;
+    LIST_PUSH_ALL(scratch, &events, &warnings);
     *LIST_PUSH(scratch, &events) = (event_t){EVENT_TOOLS_LISTED, .tools_listed = listed};
     LIST_EACH (event, &events)
         event->turn = turn->number;

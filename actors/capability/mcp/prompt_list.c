@@ -172,8 +172,7 @@ expanded_msg_t prompt_expanded(arena_t *arena, const server_t *server, json_obje
         if (is_dialogue)
             buf_puts(&text, is_assistants(message) ? "Assistant: " : "User: ");
         buf_puts(&text, content.output);
-        LIST_EACH (image, &content.attachments)
-            *LIST_PUSH(arena, &expanded.attachments) = *image;
+        LIST_PUSH_ALL(arena, &expanded.attachments, &content.attachments);
     }
     expanded.text = buf_finish(&text, arena);
     return expanded;

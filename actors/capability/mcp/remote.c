@@ -255,8 +255,7 @@ static void transmit(void *context)
     arena_t *scratch = self->pool->actor->scratch;
     http_request_t request = self->request;
     request.headers = (str_list_t){0};
-    LIST_EACH (header, &self->request.headers)
-        *LIST_PUSH(scratch, &request.headers) = *header;
+    LIST_PUSH_ALL(scratch, &request.headers, &self->request.headers);
     bearer_put_header(&self->bearer, conn->server, scratch, &request.headers);
     endpoint_address(conn, &request);
     self->had_token = conn->row.token;
@@ -295,8 +294,7 @@ static str_list_t headers_of(const connection_t *conn, const outgoing_t *message
     *LIST_PUSH(arena, &headers) = header_encode(arena, "Mcp-Method", message->method);
     if (message->call.name)
         *LIST_PUSH(arena, &headers) = header_encode(arena, "Mcp-Name", message->call.name);
-    LIST_EACH (header, &message->call.headers)
-        *LIST_PUSH(arena, &headers) = *header;
+    LIST_PUSH_ALL(arena, &headers, &message->call.headers);
     return headers;
 }
 

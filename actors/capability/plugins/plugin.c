@@ -146,8 +146,7 @@ static command_spec_t spec_of(const plugin_t *self, const config_program_t *prog
     };
     *LIST_PUSH(arena, &spec.argv) = program ? program->command : self->row->name;
     if (program) {
-        LIST_EACH (argument, &program->args)
-            *LIST_PUSH(arena, &spec.argv) = *argument;
+        LIST_PUSH_ALL(arena, &spec.argv, &program->args);
         LIST_EACH (variable, &program->env)
             command_spec_default(&spec, *variable, arena);
     }

@@ -230,10 +230,8 @@ recap_t recap_make(arena_t *arena, const recap_t *earlier, const history_t *hist
     recap_t self = {.said_omitted = earlier->said_omitted,
                     .plan = earlier->plan,
                     .files_omitted = earlier->files_omitted};
-    LIST_EACH (said, &earlier->said)
-        *LIST_PUSH(arena, &self.said) = *said;
-    LIST_EACH (skill, &earlier->skills)
-        *LIST_PUSH(arena, &self.skills) = *skill;
+    LIST_PUSH_ALL(arena, &self.said, &earlier->said);
+    LIST_PUSH_ALL(arena, &self.skills, &earlier->skills);
     LIST_EACH (file, &earlier->files)
         add_file(arena, &self.files, state, *file);
     /* A command may make any number of files, so those that the model wrote itself come last, where

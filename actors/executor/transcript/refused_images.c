@@ -74,8 +74,7 @@ history_t images_left_out(arena_t *arena, const history_t *history, const str_li
         history_entry_t *entry = LIST_PUSH(arena, &copy.entries);
         *entry = *original;
         memset(&entry->calls, 0, sizeof entry->calls);
-        LIST_EACH (tool_call, &original->calls)
-            *LIST_PUSH(arena, &entry->calls) = *tool_call;
+        LIST_PUSH_ALL(arena, &entry->calls, &original->calls);
     }
     images_drop(arena, &copy, digests);
     return copy;

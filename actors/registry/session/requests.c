@@ -62,8 +62,7 @@ void txn_withdraw_midway(txn_t *self, bool all)
 
 static void add_all(str_list_t *rules, str_list_t more, arena_t *arena)
 {
-    LIST_EACH (rule, &more)
-        *LIST_PUSH(arena, rules) = *rule;
+    LIST_PUSH_ALL(arena, rules, &more);
 }
 
 /* Whether each rule that a request offers is among these, or is a case of one of them. */

@@ -62,9 +62,7 @@ const project_server_t *settings_server_named(const project_settings_t *found, c
 str_list_t settings_joined(arena_t *arena, const str_list_t *one, const str_list_t *other)
 {
     str_list_t both = {0};
-    LIST_EACH (item, one)
-        *LIST_PUSH(arena, &both) = *item;
-    LIST_EACH (item, other)
-        *LIST_PUSH(arena, &both) = *item;
+    LIST_PUSH_ALL(arena, &both, one);
+    LIST_PUSH_ALL(arena, &both, other);
     return both;
 }

@@ -10,8 +10,7 @@ void settings_add_bounds(arena_t *arena, sandbox_t *sandbox, const sandbox_t *mo
     sandbox->write = settings_joined(arena, &sandbox->write, &more->write);
     sandbox->hide = settings_joined(arena, &sandbox->hide, &more->hide);
     int64_list_t ports = {0};
-    LIST_EACH (port, &sandbox->ports)
-        *LIST_PUSH(arena, &ports) = *port;
+    LIST_PUSH_ALL(arena, &ports, &sandbox->ports);
     LIST_EACH (port, &more->ports) {
         bool is_new = true;
         LIST_EACH (earlier, &ports)

@@ -61,8 +61,7 @@ static const char *as_scanned(arena_t *arena, const server_t *server)
 {
     str_list_t words = {0};
     *LIST_PUSH(arena, &words) = server->command;
-    LIST_EACH (arg, &server->args)
-        *LIST_PUSH(arena, &words) = *arg;
+    LIST_PUSH_ALL(arena, &words, &server->args);
     LIST_EACH (word, &words)
         *word = ARENA_CONCAT(
             arena, "\"",
@@ -157,8 +156,7 @@ static int expand(settings_file_t *self, const server_t *written, server_t *serv
     arena_t *arena = self->arena;
     str_list_t env = {0};
     *LIST_PUSH(arena, &env) = ARENA_CONCAT(arena, "CLAUDE_PROJECT_DIR=", self->folder);
-    LIST_EACH (variable, &self->survey->policy.env)
-        *LIST_PUSH(arena, &env) = *variable;
+    LIST_PUSH_ALL(arena, &env, &self->survey->policy.env);
     expansion_t how = {&env, .defaults = true};
     *server = (server_t){.name = written->name, .limit_ms = written->limit_ms};
     if (written->url)

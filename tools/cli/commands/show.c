@@ -24,8 +24,7 @@ static int read_turns(cli_t *cli, const session_t *session, turn_row_list_t *tur
         msg_t page;
         if (cli_ask(cli, (msg_t){MSG_LIST_TURNS, .list_turns = query}, &page) != 0)
             return -1;
-        LIST_EACH (turn, &page.turns.turns)
-            *LIST_PUSH(cli->arena, turns) = *turn;
+        LIST_PUSH_ALL(cli->arena, turns, &page.turns.turns);
         *reply = page.turns.reply;
         query.after = page.turns.next;
     } while (query.after);

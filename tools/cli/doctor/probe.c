@@ -100,8 +100,7 @@ static void end_group(pid_t pid)
 static const char **environment_of(arena_t *arena, const server_t *server, const str_list_t *env)
 {
     str_list_t all = {0};
-    LIST_EACH (variable, &server->env)
-        *LIST_PUSH(arena, &all) = *variable;
+    LIST_PUSH_ALL(arena, &all, &server->env);
     LIST_EACH (variable, env)
         if (!environment_value(&server->env, arena_copy(arena, *variable, strcspn(*variable, "="))))
             *LIST_PUSH(arena, &all) = *variable;
@@ -113,8 +112,7 @@ int probe_dialogue(arena_t *arena, const char *program, const server_t *server,
 {
     str_list_t argv = {0};
     *LIST_PUSH(arena, &argv) = program;
-    LIST_EACH (argument, &server->args)
-        *LIST_PUSH(arena, &argv) = *argument;
+    LIST_PUSH_ALL(arena, &argv, &server->args);
     int input[2];
     int output[2];
     int errors[2];

@@ -69,8 +69,7 @@ int rule_editor_start(rule_editor_t *self, arena_t *arena, const str_list_t *rul
     str_list_t words = {0};
     for (size_t i = 0; i < ARRAY_COUNT(start); i++)
         *LIST_PUSH(arena, &words) = start[i];
-    LIST_EACH (rule, rules)
-        *LIST_PUSH(arena, &words) = *rule;
+    LIST_PUSH_ALL(arena, &words, rules);
     const char *const *argv = str_list_vector(&words, arena);
     if (*argv[0] != '/')
         return err_set(err, "there is no bash to edit with; use `troupe answer` with --rule");

@@ -78,8 +78,7 @@ static int compare_names(const void *one, const void *other)
 server_row_list_t servers_rows(const servers_t *self, arena_t *arena, const servers_msg_t *reply)
 {
     server_row_list_t rows = {0};
-    LIST_EACH (row, &reply->servers)
-        *LIST_PUSH(arena, &rows) = *row;
+    LIST_PUSH_ALL(arena, &rows, &reply->servers);
     LIST_EACH (row, &self->idle)
         if (!has_row(&reply->servers, row->name))
             *LIST_PUSH(arena, &rows) = *row;

@@ -114,10 +114,8 @@ static int draft_prompt(action_t *self, err_t *err)
                        "%.*s is no command; type / for a list, or put a space before it to send it "
                        "as text",
                        (int)strcspn(draft->prompt.text, " \t\n"), draft->prompt.text);
-    LIST_EACH (warning, &config.warnings)
-        *LIST_PUSH(arena, &self->notes) = *warning;
-    LIST_EACH (warning, &draft->warnings)
-        *LIST_PUSH(arena, &self->notes) = *warning;
+    LIST_PUSH_ALL(arena, &self->notes, &config.warnings);
+    LIST_PUSH_ALL(arena, &self->notes, &draft->warnings);
     return 0;
 }
 

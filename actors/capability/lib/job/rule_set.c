@@ -20,10 +20,8 @@ rules_t rule_set_ref(rule_set_t **latest_p, const work_t *work, arena_t *arena)
     arena_t *scratch = arena_new();
     rules_t rules = ruling_gather(scratch, &work->session, &work->settings);
     str_list_t granted = {0};
-    LIST_EACH (rule, &work->session.granted)
-        *LIST_PUSH(scratch, &granted) = *rule;
-    LIST_EACH (rule, &work->session.granted_here)
-        *LIST_PUSH(scratch, &granted) = *rule;
+    LIST_PUSH_ALL(scratch, &granted, &work->session.granted);
+    LIST_PUSH_ALL(scratch, &granted, &work->session.granted_here);
     rule_set_t *self = *latest_p;
     if (!self || !record_equal(&kind_rules, self->rules, &rules) ||
         !str_list_equal(self->granted, &granted)) {

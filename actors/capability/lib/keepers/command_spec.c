@@ -30,8 +30,7 @@ command_spec_t command_spec_of_server(arena_t *arena, const server_t *server, co
 {
     command_spec_t spec = {.folder = folder, .streams = true};
     *LIST_PUSH(arena, &spec.argv) = server->command;
-    LIST_EACH (argument, &server->args)
-        *LIST_PUSH(arena, &spec.argv) = *argument;
+    LIST_PUSH_ALL(arena, &spec.argv, &server->args);
     LIST_EACH (variable, &server->env)
         command_spec_default(&spec, *variable, arena);
     command_spec_inherit(&spec, secrets, arena);

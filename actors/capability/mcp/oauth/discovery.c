@@ -246,8 +246,7 @@ void flow_discover(flow_t *self, step_fn *then)
         return;
     }
     http_request_t request = {.url = url, .body = {probe, strlen(probe)}};
-    LIST_EACH (header, &self->server->headers)
-        *LIST_PUSH(arena, &request.headers) = *header;
+    LIST_PUSH_ALL(arena, &request.headers, &self->server->headers);
     *LIST_PUSH(arena, &request.headers) = "Content-Type: application/json";
     *LIST_PUSH(arena, &request.headers) = "Accept: application/json, text/event-stream";
     self->on_discovered = then;
