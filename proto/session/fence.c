@@ -119,8 +119,7 @@ bytes_t fence_unescape(arena_t *arena, bytes_t text)
     if (copied == text.data)
         return text;
     buf_add(&out, copied, (size_t)(end - copied));
-    size_t size = out.size;
-    return (bytes_t){buf_finish(&out, arena), size};
+    return buf_finish_bytes(&out, arena);
 }
 
 const char *fence_meant(arena_t *arena, const char *text)

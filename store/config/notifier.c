@@ -43,8 +43,7 @@ notifier_run_t notifier_run(arena_t *arena, const secrets_t *secrets, const char
                 settings_proxy(arena, &secrets->env, notifier->url), secrets->no_proxy,
                 secrets->ca_file);
     *LIST_PUSH(arena, &run.argv) = poster;
-    run.input.size = order.size;
-    run.input.data = buf_finish(&order, arena);
+    run.input = buf_finish_bytes(&order, arena);
     return run;
 }
 

@@ -372,8 +372,7 @@ int edit_apply(arena_t *arena, const edit_t *edit, bytes_t content, edited_t *re
         return -1;
 
     places_t places = replace_all(&splice, &plain);
-    result->content.size = splice.out.size;
-    result->content.data = buf_finish(&splice.out, arena);
+    result->content = buf_finish_bytes(&splice.out, arena);
     if (result->content.size > edit->size_max)
         return err_set(err, "The file would grow past the limit of %zu MiB.", edit->size_max / MIB);
     result->places = arena_printf(arena, "%zu place%s, at %s", places.count,

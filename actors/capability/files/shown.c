@@ -208,8 +208,7 @@ int shown_restore(arena_t *arena, const original_t *original, bytes_t content, b
         if (file.size < original->file.size || lines.size < content.size)
             buf_puts(&out, "\uFEFF");
         put_lines(&self, &out);
-        restored->size = out.size;
-        restored->data = buf_finish(&out, arena);
+        *restored = buf_finish_bytes(&out, arena);
     }
     map_destroy(&self.by_text, NULL);
     arena_destroy(&self.arena);

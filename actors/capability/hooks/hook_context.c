@@ -87,8 +87,7 @@ static void put_notification(const hook_context_t *self, buf_t *out, arena_t *ar
 static bytes_t finish_line(buf_t *out, arena_t *arena)
 {
     buf_putc(out, '\n');
-    size_t size = out->size;
-    return (bytes_t){buf_finish(out, arena), size};
+    return buf_finish_bytes(out, arena);
 }
 
 bytes_t hook_context_input(const hook_context_t *self, const char *transcript_path, arena_t *arena)

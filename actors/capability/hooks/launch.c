@@ -251,8 +251,7 @@ static bytes_t errors_of(const launch_t *self, arena_t *arena)
         buf_printf(&kept, "%.*s%s%s", (int)size, line, line[size] ? " " REDACTED : "",
                    rest ? "\n" : "");
     }
-    size_t size = kept.size;
-    return (bytes_t){buf_finish(&kept, arena), size};
+    return buf_finish_bytes(&kept, arena);
 }
 
 answer_t launch_answer(const launch_t *self, const hook_context_t *context, arena_t *arena)

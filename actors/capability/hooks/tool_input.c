@@ -140,8 +140,7 @@ static void put_question(buf_t *out, json_object *question)
 static json_object *finish(writer_t *self)
 {
     buf_putc(&self->out, '}');
-    bytes_t text = {.size = self->out.size};
-    text.data = buf_finish(&self->out, self->arena);
+    bytes_t text = buf_finish_bytes(&self->out, self->arena);
     json_object *object = NULL;
     json_parse_wrapped(self->arena, text.data, text.size, &object, &(err_t){0});
     return object;

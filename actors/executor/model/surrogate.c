@@ -37,6 +37,5 @@ bytes_t surrogate_mend(surrogate_t *self, arena_t *arena, const buf_t *json)
             buf_puts(&out, earlier.held);
         from += size;
     }
-    size_t size = out.size;
-    return (bytes_t){buf_finish(&out, arena), size};
+    return buf_finish_bytes(&out, arena);
 }

@@ -29,8 +29,7 @@ static void post_as_client(flow_t *self, const char *url, buf_t *form, step_fn *
         url_put_parameter(form, "client_id", grant->client_id);
         url_put_parameter(form, "client_secret", secret);
     }
-    request.body.size = form->size;
-    request.body.data = buf_finish(form, arena);
+    request.body = buf_finish_bytes(form, arena);
     flow_ask(self, request, then);
 }
 
