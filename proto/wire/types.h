@@ -137,6 +137,10 @@ extern const kind_t kind_msg_type, kind_msg;
 #define ANSWER_ALWAYS "always"
 #define ANSWER_DENY "deny"
 
+/* How the workspace's notice of a failed restore point starts. The registry takes the cause from
+ * after the first colon. */
+#define NOTICE_NO_POINT "No restore point could be taken"
+
 /* The roles of the host's processes, which are also their names, but for the executors. */
 #define NAME_CLIENT "client" /* how the name of each of troupe's clients starts */
 #define NAME_BROKER "broker"

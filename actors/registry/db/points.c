@@ -10,9 +10,6 @@
 
 enum { NOTE_COUNT_MAX = 10, CAUSE_SIZE_MAX = 500 };
 
-/* The start of the workspace's notice of a failed point. The cause follows the first colon. */
-#define FAILURE_NOTICE "No restore point could be taken"
-
 /* A turn's row, or with no `turn` a rewind's. A row that is damaged has no tree. */
 #define POINT_ROW_FIELDS(F)                                                                        \
     F(int64, turn, OPTIONAL)                                                                       \
@@ -55,7 +52,7 @@ static const char *cause_of_failure(registry_t *self, event_t event)
 {
     int64_t turn = event.turn;
     if (!catalog_event_before(self, event.session, &event) || event.type != EVENT_NOTICE ||
-        event.turn != turn || !text_starts(event.notice.text, FAILURE_NOTICE))
+        event.turn != turn || !text_starts(event.notice.text, NOTICE_NO_POINT))
         return NULL;
     const char *colon = strchr(event.notice.text, ':');
     return colon ? text_line(self->scratch, colon + 1, CAUSE_SIZE_MAX) : NULL;
