@@ -220,6 +220,13 @@ static void on_reply(peer_t *self, const envelope_t *in)
         peer_after(self, &request->alarm, UNSAVED_REPEAT_MS, transmit, request);
         return;
     }
+    if (in->msg.type == MSG_REFUSED && request->outlasts_refusal) {
+        if (!request->was_refused)
+            log_line("%s has refused a request, which will be repeated: %s", in->header.from,
+                     in->msg.refused.reason);
+        request->was_refused = true;
+        return;
+    }
     receive_fn *callback = request->on_reply;
     void *context = request->context;
     if (!leaves_open(&in->msg))

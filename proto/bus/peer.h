@@ -23,6 +23,8 @@ typedef struct request {
     int unsaved_count;     /* of refusals as `unsaved` */
     int undecodable_count; /* of replies that could not be read */
     bool unreachable;      /* the broker could not deliver it, and its receiver is not back yet */
+    bool outlasts_refusal; /* set it after asking: a refusal is then logged, and is no answer */
+    bool was_refused;
     alarm_t alarm;
     receive_fn *on_reply;
     void *context;

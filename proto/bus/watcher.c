@@ -8,6 +8,8 @@ static void ask(watcher_t *self)
 {
     peer_ask(self->peer, &self->request, NAME_REGISTRY, &(msg_t){MSG_WATCH, .watch = self->query},
              NULL, on_reply, self);
+    /* A registry of another version may refuse it, until the upgrade replaces that one too. */
+    self->request.outlasts_refusal = true;
 }
 
 static void on_reply(void *context, const envelope_t *in)

@@ -1,5 +1,6 @@
 #include "proto/bus/peer.h"
 
+#include "proto/bus/watcher.h"
 #include "tests/support/support.h"
 
 static peer_t *peer;
@@ -57,4 +58,23 @@ Test(peer, an_actor_logs_an_undecodable_reply_once_and_goes_on_asking)
     receive_garbage(NAME_REGISTRY, 5);
     cr_assert(request_is_open(&request));
     cr_assert_eq(test_count(test_read("log"), "cannot read the reply of registry"), 1);
+}
+
+Test(peer, a_refused_watch_is_logged_once_and_waits_for_its_repeat)
+{
+    watcher_t watcher;
+    watcher_start(&watcher, peer, ROLE_FILES, &(watcher_ops_t){0}, NULL);
+    int64_t id = watcher.request.id;
+    zmsg_t *refusal =
+        envelope_pack((header_t){.to = "me", .from = NAME_REGISTRY, .re = id},
+                      &(msg_t){MSG_REFUSED, .refused = {REFUSAL_INVALID, "no such role"}}, NULL);
+
+    peer_receive(peer, frames_of(refusal));
+    peer_receive(peer, frames_of(refusal));
+
+    cr_assert_eq(watcher.request.id, id);
+    cr_assert(alarm_is_set(&watcher.request.alarm));
+    cr_assert_eq(test_count(test_read("log"), "no such role"), 1);
+    watcher_stop(&watcher);
+    zmsg_destroy(&refusal);
 }
