@@ -131,7 +131,6 @@ static int start_with(arena_t *arena, const config_t *config, settings_t *settin
 {
     *settings = (settings_t){.no_resume = !config->resume, .rules = config->permissions};
     settings->utc_offset_s = utc_offset_s();
-    settings->memory_max = config->limits.memory;
     settings->notifies = notifier_is_set(&config->notifier);
     *secrets = settings_of_client(arena, config);
     return settings_sandbox(arena, config, &settings->sandbox, err);

@@ -94,8 +94,7 @@ static void run(void *state, job_t *job)
                     .command = json_str(job->input, "command")},
         .spec = {.folder = folder_of(job),
                  .output = arena_strdup(arena, output),
-                 .limit_ms = limit_ms(job, bash->task),
-                 .memory_max = job->memory_max},
+                 .limit_ms = limit_ms(job, bash->task)},
     };
     starter_describe(&bash->starter, arena, &job->secrets);
     if (!bash->task)

@@ -91,8 +91,7 @@ static entry_t *entry_new(shell_t *self, const work_t *given)
         .command = {home, arena_strdup(arena, shell_id(self, session, script->id)), &entry->policy,
                     script->sandbox, script->command, .is_script = true},
         .spec = {.folder = entry->policy.workspace,
-                 .output = arena_strdup(arena, output_path(self, session, script->id)),
-                 .memory_max = work->settings.memory_max},
+                 .output = arena_strdup(arena, output_path(self, session, script->id))},
     };
     starter_describe(&entry->starter, arena, &entry->secrets);
     if (entry->has_keys)

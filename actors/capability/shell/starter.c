@@ -53,6 +53,7 @@ void starter_describe(starter_t *self, arena_t *arena, const secrets_t *secrets)
     command_spec_t *spec = &self->spec;
     spec->umask = secrets->umask;
     spec->nofile = secrets->nofile;
+    spec->memory_max = secrets->memory_max;
     set_arguments(spec, &self->command, arena);
     command_spec_default(spec, arena_printf(arena, "PWD=%s", spec->folder), arena);
     for (size_t i = 0; i < ARRAY_COUNT(unattended); i++)

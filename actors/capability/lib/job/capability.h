@@ -26,7 +26,6 @@ typedef struct {
     size_t room;        /* bytes for its result: from JOB_ROOM_MIN to RESULT_SIZE_MAX */
     policy_t policy;
     secrets_t secrets;
-    int64_t memory_max;        /* bytes for a command; 0 for the default */
     confinement_t confinement; /* as the log has it, once the call has started */
     const char *allowed;       /* the summary of the request that a person allowed, or NULL */
     bool typed;                /* by the user, as a shell prompt */
