@@ -456,8 +456,7 @@ static judging_t judging_of(arena_t *arena, const policy_t *policy, const char *
     judging_t self = {arena,        policy,
                       tool,         .command = command,
                       .line = line, .line_rule = rule_exact(arena, tool, line)};
-    LIST_EACH (rule, &policy->rules.allow)
-        *LIST_PUSH(arena, &self.allow) = *rule;
+    LIST_PUSH_ALL(arena, &self.allow, &policy->rules.allow);
     LIST_EACH (rule, &policy->granted)
         if (!rule_is_exact(*rule))
             *LIST_PUSH(arena, &self.allow) = *rule;

@@ -236,8 +236,7 @@ static path_rules_t allowing(arena_t *arena, const policy_t *self, const char *t
     policy_t at_top = *self;
     at_top.workspace = self->top;
     path_rules_t granted = path_rules_make(arena, &at_top, &patterns, tool, false);
-    LIST_EACH (glob, &granted)
-        *LIST_PUSH(arena, &globs) = *glob;
+    LIST_PUSH_ALL(arena, &globs, &granted);
     return globs;
 }
 

@@ -1,6 +1,7 @@
 #include "proto/policy/user_files.h"
 
 #include "proto/base/text.h"
+#include "proto/os/environment.h"
 #include "proto/os/file.h"
 #include "proto/policy/resolve.h"
 
@@ -77,11 +78,7 @@ static const struct {
 
 const char *user_variable(const policy_t *policy, const char *name)
 {
-    size_t size = strlen(name);
-    LIST_EACH (variable, &policy->env)
-        if (strncmp(*variable, name, size) == 0 && (*variable)[size] == '=')
-            return (*variable)[size + 1] ? *variable + size + 1 : NULL;
-    return NULL;
+    return environment_unless_empty(&policy->env, name);
 }
 
 const char *user_path(arena_t *arena, const policy_t *policy, const char *spelling)

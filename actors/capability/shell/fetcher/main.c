@@ -124,15 +124,14 @@ static int get(arena_t *arena, json_object *order, buf_t *out, err_t *err)
         return err_set(err, "libcurl cannot be loaded; `troupe doctor` says why");
     download_t got = {.arena = arena};
     download(&got, order);
-    size_t size = got.body.size;
-    document_t document = {json_str(order, "url"), got.type, {buf_finish(&got.body, arena), size}};
+    document_t document = {json_str(order, "url"), got.type, buf_finish_bytes(&got.body, arena)};
     if (got.location) {
         json_format(out, "{'location':%s}\n", link_resolve(arena, document.url, got.location));
         return 0;
     }
     if (got.failure && got.status < 300)
         return err_set(err, "%s", got.failure);
-    if (size > FETCHED_SIZE_MAX && got.status < 300)
+    if (document.body.size > FETCHED_SIZE_MAX && got.status < 300)
         return err_set(err, "it is over the limit of %d MiB; download it with a command",
                        FETCHED_SIZE_MAX / MIB);
     return put_document(arena, &document, got.status, out, err);

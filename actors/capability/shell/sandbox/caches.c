@@ -144,8 +144,7 @@ static bool overlays_work(const layout_t *self, const found_list_t *all, int lay
     ADD_WORDS(arena, &argv, bubblewrap_program(), BUBBLEWRAP_ISOLATION, "--ro-bind", "/", "/");
     LIST_EACH (found, all) {
         mount_t mount = overlay_of(self, found, layer);
-        LIST_EACH (word, &mount.options)
-            *LIST_PUSH(arena, &argv) = *word;
+        LIST_PUSH_ALL(arena, &argv, &mount.options);
         *LIST_PUSH(arena, &argv) = mount.path;
     }
     *LIST_PUSH(arena, &argv) = "/bin/true";

@@ -94,8 +94,7 @@ static bytes_t on_index(const layout_t *self, const char *folder, const char *in
     char *rest = arena_strdup(arena, command);
     for (const char *word; (word = strsep(&rest, " "));)
         *LIST_PUSH(arena, &words) = word;
-    LIST_EACH (name, names)
-        *LIST_PUSH(arena, &words) = *name;
+    LIST_PUSH_ALL(arena, &words, names);
     return git_output(arena, str_list_vector(&words, arena),
                       ARENA_CONCAT(arena, "GIT_INDEX_FILE=", index), input);
 }

@@ -260,8 +260,7 @@ str_list_t sandbox_review(arena_t *arena, const ended_t *command)
         denial_remark(arena, &baseline, &bounds, plain_text(arena, tail).data, command->failed);
     if (denial)
         *LIST_PUSH(arena, &remarks) = denial;
-    LIST_EACH (remark, &baseline.remarks)
-        *LIST_PUSH(arena, &remarks) = *remark;
+    LIST_PUSH_ALL(arena, &remarks, &baseline.remarks);
     LIST_EACH (remark, &remarks)
         if (baseline.is_script)
             *remark = text_replace(arena, *remark, WAY_OUT, WAY_OUT_OF_SCRIPT);
