@@ -79,10 +79,9 @@ static event_list_t outcome_of(const tracked_t *tracked, const git_job_t *job, a
     bool is_point = event.type == EVENT_TURN_SAVED || event.type == EVENT_TURN_RECORDED;
     const char *notice = NULL;
     if (failure)
-        notice = ARENA_CONCAT(arena,
-                              "No restore point could be taken, so the files cannot be rewound to "
-                              "before this turn: ",
-                              failure);
+        notice = ARENA_CONCAT(
+            arena,
+            NOTICE_NO_POINT ", so the files cannot be rewound to before this turn: ", failure);
     else if (job->env_is_lost)
         notice = "The prompt's environment is lost, so this restore point was taken with the "
                  "host's, whose git may ignore other files.";

@@ -142,8 +142,7 @@ static const char *find_base(const git_t *own, const char *branch, const char *t
         return GIT(own, "merge-base", target, "HEAD", "MERGE_HEAD");
     str_list_t squashed = squash_kept_tips(own, branch);
     str_list_t args = git_arg_list(own->arena, GIT_ARGS("merge-base", "HEAD", target));
-    LIST_EACH (tip, &squashed)
-        *LIST_PUSH(own->arena, &args) = *tip;
+    LIST_PUSH_ALL(own->arena, &args, &squashed);
     return git_text(own, str_list_vector(&args, own->arena));
 }
 

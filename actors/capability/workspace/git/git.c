@@ -255,8 +255,7 @@ bytes_t git_pack(arena_t *arena, const str_list_t *names)
     buf_t packed = {0};
     LIST_EACH (name, names)
         buf_add(&packed, *name, strlen(*name) + 1);
-    size_t size = packed.size;
-    return (bytes_t){buf_finish(&packed, arena), size};
+    return buf_finish_bytes(&packed, arena);
 }
 
 void git_unpack(arena_t *arena, bytes_t packed, char separator, str_list_t *names)

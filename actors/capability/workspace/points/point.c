@@ -347,8 +347,7 @@ int point_set_modes(point_t *self, const point_t *earlier, const str_list_t *wri
 {
     str_list_t paths = {0};
     compare_entries(self->git.arena, self->modes, earlier->modes, &paths);
-    LIST_EACH (path, written)
-        *LIST_PUSH(self->git.arena, &paths) = *path;
+    LIST_PUSH_ALL(self->git.arena, &paths, written);
     LIST_EACH (path, &paths)
         if (set_mode(self, *path) != 0)
             return -1;

@@ -103,8 +103,7 @@ static int ask_status(const survey_t *self, bool is_scattered, str_list_t *entri
                                          "--ignore-submodules=dirty", "--untracked-files=all",
                                          "--ignored=matching", "--"));
     if (unindexed.count <= PATHSPEC_COUNT_MAX)
-        LIST_EACH (path, &unindexed)
-            *LIST_PUSH(git.arena, &args) = *path;
+        LIST_PUSH_ALL(git.arena, &args, &unindexed);
     return git_names(&git, entries, str_list_vector(&args, git.arena));
 }
 
@@ -255,8 +254,7 @@ static const char *catch_up(const shadow_t *shadow, const memo_t *last, const po
         return NULL;
     if (list_untracked(&self, last->scattered) != 0 || list_overlooked(&self, last->point) != 0)
         return NULL;
-    LIST_EACH (path, &last->recent)
-        *LIST_PUSH(arena, &self.indexed) = *path;
+    LIST_PUSH_ALL(arena, &self.indexed, &last->recent);
     bool rules_hold = text_equal(last->stamp, shadow->stamp) &&
                       !needs_rules(&self, &self.indexed) && !needs_rules(&self, &self.added);
     str_list_t dropped = {0};
