@@ -1,4 +1,4 @@
-/* Sessions that editors open, share, leave and come back to (G21, G22, G26, G27, F31, F34). */
+/* Sessions that editors open, share, leave and come back to (G21, G22, G26, G27). */
 #include "tests/e2e/scene.h"
 #include "tests/support/acp.h"
 
@@ -105,7 +105,7 @@ HOST_TEST(acp_sessions, a_replay_shows_what_was_live_g22)
     ASSERT_HAS(late->command->out, FORMAT("file://%s%%20notes", test_path("my")));
 }
 
-HOST_TEST(acp_sessions, two_editors_that_prompt_at_once_see_one_history_f31)
+HOST_TEST(acp_sessions, two_editors_that_prompt_at_once_see_one_history)
 {
     MODEL_SCRIPT("['A', 'B']");
     acp_t *editors[] = {acp_open("{}"), acp_open("{}")};
@@ -333,7 +333,7 @@ static void flood(const char *id)
         TROUPE_OK("run", "-s", id, "--shell", "-", .input = FORMAT("#%s", text));
 }
 
-HOST_TEST(acp_sessions, a_stalled_editor_delays_nobody_is_sent_little_and_then_misses_nothing_f34)
+HOST_TEST(acp_sessions, a_stalled_editor_delays_nobody_is_sent_little_and_then_misses_nothing)
 {
     acp_t *acp = acp_open("{}");
     const char *id = acp_new(acp);

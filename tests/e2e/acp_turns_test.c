@@ -1,4 +1,4 @@
-/* What an editor sees of its own turns, and how it stops them (F37, F38). */
+/* What an editor sees of its own turns, and how it stops them. */
 #include "tests/e2e/scene.h"
 #include "tests/support/acp.h"
 
@@ -7,7 +7,7 @@ static const char *last_output(acp_t *acp)
     return dig_text(acp_updates(acp, "tool_call_update"), "-1.content.0.content.text");
 }
 
-HOST_TEST(acp_turns, every_update_of_a_turn_precedes_its_response_f37)
+HOST_TEST(acp_turns, every_update_of_a_turn_precedes_its_response)
 {
     HOST_CONFIG("{'mode':'auto','models':{'openai/mock':{'context':9000,"
                 "'price':{'input':1000,'output':2000}}}}");
@@ -124,7 +124,7 @@ HOST_TEST(acp_turns,
     cr_assert_eq(count_of(host_events(id), "tool.printed"), 0);
 }
 
-HOST_TEST(acp_turns, endless_output_comes_as_a_short_end_and_never_to_run_json_f17)
+HOST_TEST(acp_turns, endless_output_comes_as_a_short_end_and_never_to_run_json)
 {
     HOST_CONFIG("{'mode':'auto'}");
     MODEL_SCRIPT("[{'bash':'while seq 30000; do echo $((++n)); sleep 0.02; done'}]");
@@ -175,7 +175,7 @@ HOST_TEST(acp_turns, a_retry_is_a_notice_and_a_new_message)
     cr_assert_eq(json_count(acp_updates(acp, "notice")), 1);
 }
 
-HOST_TEST(acp_turns, a_cancel_stops_a_prompt_that_the_host_has_yet_to_accept_f38)
+HOST_TEST(acp_turns, a_cancel_stops_a_prompt_that_the_host_has_yet_to_accept)
 {
     MODEL_SCRIPT("[{'hang':true}]");
     acp_t *acp = acp_open("{}");
@@ -192,7 +192,7 @@ HOST_TEST(acp_turns, a_cancel_stops_a_prompt_that_the_host_has_yet_to_accept_f38
     ASSERT_TEXT(acp_outcome(acp, acp_prompt(acp, id, "next")), "end_turn");
 }
 
-HOST_TEST(acp_turns, a_cancel_stops_the_running_turn_and_only_this_editors_queued_ones_f38)
+HOST_TEST(acp_turns, a_cancel_stops_the_running_turn_and_only_this_editors_queued_ones)
 {
     const char *id = scene_in_command();
     acp_t *acp = acp_open("{}");
@@ -209,7 +209,7 @@ HOST_TEST(acp_turns, a_cancel_stops_the_running_turn_and_only_this_editors_queue
     cr_assert_eq(test_count(acp_story(acp), "Interrupted"), 1);
 }
 
-HOST_TEST(acp_turns, a_cancel_that_comes_before_the_load_is_answered_stops_the_running_turn_f38)
+HOST_TEST(acp_turns, a_cancel_that_comes_before_the_load_is_answered_stops_the_running_turn)
 {
     const char *id = scene_in_command();
     acp_t *acp = acp_open("{}");
@@ -224,7 +224,7 @@ HOST_TEST(acp_turns, a_cancel_that_comes_before_the_load_is_answered_stops_the_r
     ASSERT_TEXT(scene_endings(id), "1 stopped user");
 }
 
-HOST_TEST(acp_turns, a_cancel_during_a_request_withdraws_it_f38)
+HOST_TEST(acp_turns, a_cancel_during_a_request_withdraws_it)
 {
     MODEL_SCRIPT("[{'bash':'touch ran'}]");
     acp_t *acp = acp_open("{}");

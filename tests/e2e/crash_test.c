@@ -17,7 +17,7 @@ static void crash_each_except(const char *spared)
     }
 }
 
-/* G7, G8, F1 */
+/* G7, G8 */
 HOST_TEST(crash, a_command_runs_once_to_its_real_result_though_each_actor_is_killed)
 {
     const char *session = scene_in_command();
@@ -140,7 +140,7 @@ HOST_TEST(crash, a_reply_cut_with_its_executor_is_marked_once_and_asked_for_agai
     ASSERT_TEXT(model_heard(-1, "assistant"), "whole");
 }
 
-/* F7: the model refuses signed thinking after any other prefix than its own. */
+/* The model refuses signed thinking after any other prefix than its own. */
 HOST_TEST(crash, signed_thinking_is_still_good_on_another_executor_after_a_crash)
 {
     MODEL_SCRIPT("[{'thinking':'hm','bash':'" SLOW_COMMAND "'}]");
@@ -179,7 +179,7 @@ HOST_TEST(crash, an_attached_client_replaces_a_dead_supervisor)
     EVENTUALLY(host_pid("supervisor"));
 }
 
-/* G1, G2, G8, F2 */
+/* G1, G2, G8 */
 HOST_TEST(crash, a_follower_revives_a_host_that_all_died_and_queued_prompts_run_once_in_order)
 {
     MODEL_SCRIPT("[" SLOW_CALL ", 'one', 'two', 'three']");
@@ -226,7 +226,7 @@ HOST_TEST(crash, a_time_limit_holds_while_no_actor_runs)
     ASSERT_TEXT(pluck(host_events(session), "tool.finished", "status"), "error");
 }
 
-/* G4, G8, F1 */
+/* G4, G8 */
 HOST_TEST(crash, after_a_power_cut_a_call_is_unknown_and_is_not_run_again)
 {
     const char *session = scene_in_command();

@@ -96,7 +96,6 @@ HOST_TEST(credit, is_void_once_a_later_one_replaces_it)
     zsock_destroy(&socket);
 }
 
-/* F34 */
 HOST_TEST(credit, ends_at_a_large_page_so_that_nothing_piles_up_for_a_stalled_reader)
 {
     const char *session = idle_session();

@@ -1,4 +1,4 @@
-/* Stores that are damaged, of a newer format or read from outside (F35). */
+/* Stores that are damaged, of a newer format or read from outside. */
 #include "proto/base/hash.h"
 #include "proto/os/file.h"
 #include "store/db/store.h"
@@ -186,7 +186,7 @@ static void kill_a_reader(void)
     close(output[0]);
 }
 
-/* F35: LMDB has 126 slots. */
+/* LMDB has 126 slots. */
 HOST_TEST(store, frees_the_slots_of_readers_that_were_killed)
 {
     TROUPE_OK("run", "-", .input = large_text());

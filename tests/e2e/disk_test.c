@@ -1,4 +1,4 @@
-/* A disk that is full (F36). */
+/* A disk that is full. */
 #include "tests/e2e/scene.h"
 
 #include <sys/stat.h>

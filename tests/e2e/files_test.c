@@ -31,7 +31,6 @@ HOST_TEST(files, an_image_reaches_the_model)
     ASSERT_HAS(dig_text(model_body(1), "messages"), "data:image/png;base64,iVBORw0KGgo=");
 }
 
-/* F23 */
 HOST_TEST(files, two_edits_in_one_reply_apply_in_order)
 {
     test_write("a", "1");
@@ -41,7 +40,6 @@ HOST_TEST(files, two_edits_in_one_reply_apply_in_order)
     ASSERT_TEXT(test_read("a"), "1 2 3");
 }
 
-/* F23 */
 HOST_TEST(files, a_stale_write_is_refused_until_a_fresh_read_which_outlives_a_crash)
 {
     test_write("a", "first");

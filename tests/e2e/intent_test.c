@@ -39,7 +39,7 @@ HOST_TEST(intent, a_prompt_that_a_dying_registry_swallowed_is_sent_again_and_run
     ASSERT_TEXT(pluck(host_events("--all"), "prompt", "text"), "swallowed");
 }
 
-/* G11, F3 */
+/* G11 */
 HOST_TEST(intent, a_request_stays_open_under_its_id_through_a_crash_a_power_cut_and_down)
 {
     const char *request = open_request();

@@ -1,4 +1,4 @@
-/* G8 and F30: what becomes of a stdio server, and of its call, when things stop or die. */
+/* G8: what becomes of a stdio server, and of its call, when things stop or die. */
 #include "proto/os/file.h"
 #include "tests/support/mcp.h"
 

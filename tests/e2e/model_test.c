@@ -47,7 +47,7 @@ HOST_TEST(model, each_api_runs_calls_and_counts_their_cost_on_one_connection)
     }
 }
 
-HOST_TEST(model, reasoning_outlasts_down_and_goes_to_no_other_model_f7)
+HOST_TEST(model, reasoning_outlasts_down_and_goes_to_no_other_model)
 {
     configure("5m");
     MODEL_SCRIPT("[{'thinking':'Pondering','bash':'true'}, 'One', 'Two', 'Three']");
@@ -65,7 +65,7 @@ HOST_TEST(model, reasoning_outlasts_down_and_goes_to_no_other_model_f7)
     }
 }
 
-HOST_TEST(model, cut_arguments_write_nothing_and_the_model_is_told_f8_f12)
+HOST_TEST(model, cut_arguments_write_nothing_and_the_model_is_told)
 {
     configure("5m");
     const char *reply = test_json("{'calls':[{'name':'write','id':'call_0','input':%s}]}",
@@ -78,7 +78,7 @@ HOST_TEST(model, cut_arguments_write_nothing_and_the_model_is_told_f8_f12)
     }
 }
 
-HOST_TEST(model, a_cut_reply_is_tried_again_and_leaves_no_trace_f14)
+HOST_TEST(model, a_cut_reply_is_tried_again_and_leaves_no_trace)
 {
     configure("5m");
     MODEL_SCRIPT(
@@ -92,7 +92,7 @@ HOST_TEST(model, a_cut_reply_is_tried_again_and_leaves_no_trace_f14)
     }
 }
 
-HOST_TEST(model, a_stalled_stream_is_hung_up_on_and_tried_again_f13)
+HOST_TEST(model, a_stalled_stream_is_hung_up_on_and_tried_again)
 {
     configure("2s");
     MODEL_SCRIPT("[[{'raw':': ping\\n\\n','hang':true}, 'Awake']]");

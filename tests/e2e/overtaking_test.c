@@ -1,4 +1,4 @@
-/* F35: a command that is starting the host is overtaken by another. Each race is run with several
+/* A command that is starting the host is overtaken by another. Each race is run with several
  * delays, since the delay that shows a fault depends on the machine. */
 #include "store/home/lock.h"
 #include "tests/support/host.h"

@@ -79,7 +79,7 @@ static void refuse_as_another_version(zsock_t *router)
     zmsg_destroy(&frames);
 }
 
-/* G16, F4. The test binds in the broker's place, which also leaves `restart` no bus to use. */
+/* G16. The test binds in the broker's place, which also leaves `restart` no bus to use. */
 HOST_TEST(peer, that_meets_a_host_of_another_version_names_both_and_can_restart_it)
 {
     const char *session = scene_in_command();
@@ -97,7 +97,6 @@ HOST_TEST(peer, that_meets_a_host_of_another_version_names_both_and_can_restart_
     scene_finish_command(session);
 }
 
-/* F4 */
 HOST_TEST(peer, that_meets_a_host_of_another_version_can_bring_it_down)
 {
     scene_in_command();
@@ -161,7 +160,6 @@ HOST_TEST(peer, that_sends_malformed_frames_is_told_so_and_disturbs_nothing)
     ASSERT_TEXT(host_pids_except(NULL), pids);
 }
 
-/* F34 */
 HOST_TEST(peer, that_stalls_on_the_tap_is_kept_only_so_many_bytes)
 {
     enum { LARGE_SIZE = 8 * MIB, KEPT_COUNT = 8, SENT_COUNT = 3 * KEPT_COUNT };

@@ -55,7 +55,6 @@ HOST_TEST(permissions, each_mode_frees_asks_and_denies_as_its_row_says)
     ASSERT_TEXT(SH("ls"), "auto\nedit\nnear\n");
 }
 
-/* F24, F25 */
 HOST_TEST(permissions, each_part_of_a_command_line_is_judged)
 {
     HOST_CONFIG("{'permissions':{'allow':['bash(echo *)'],'deny':['bash(rm *)']}}");
@@ -70,7 +69,6 @@ HOST_TEST(permissions, each_part_of_a_command_line_is_judged)
     ASSERT_TEXT(SH("ls"), "a\nc\n");
 }
 
-/* F26 */
 HOST_TEST(permissions, rules_and_requests_use_the_resolved_path)
 {
     HOST_CONFIG("{'permissions':{'allow':['edit(out/**)'],'deny':['read(*.env)']}}");
@@ -174,7 +172,6 @@ HOST_TEST(permissions, a_request_shows_the_diff_and_allow_grants_that_call_alone
     ask("again");
 }
 
-/* F23 */
 HOST_TEST(permissions, an_allowed_write_spares_a_file_that_appeared_while_it_waited)
 {
     MODEL_SCRIPT("[{'calls':[" WRITE_A "]}]");

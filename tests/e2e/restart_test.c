@@ -18,7 +18,6 @@ static size_t count_running_deleted_programs(void)
     return count;
 }
 
-/* F4 */
 HOST_TEST(restart, picks_up_new_programs_and_leaves_a_command_running)
 {
     const char *troupe = scene_install();
@@ -34,7 +33,6 @@ HOST_TEST(restart, picks_up_new_programs_and_leaves_a_command_running)
     cr_assert_eq(scene_interruptions(session), 0);
 }
 
-/* F4 */
 HOST_TEST(restart, lets_a_reply_finish_while_other_turns_go_on)
 {
     MODEL_SCRIPT("{'talk':[" SLOW_TEXT "]}");

@@ -1,4 +1,4 @@
-/* Deleting sessions, and the purge that follows (F33). */
+/* Deleting sessions, and the purge that follows. */
 #include "proto/os/file.h"
 #include "tests/e2e/inspect.h"
 #include "tests/e2e/life.h"

@@ -58,7 +58,7 @@ HOST_TEST(shell, a_folder_that_has_gone_is_named)
     assert_result(host_await(id, "tool.finished", 2), "error", "null", test_path("inner"));
 }
 
-HOST_TEST(shell, f16_nothing_waits_for_a_person_and_the_folder_keeps_its_own_name)
+HOST_TEST(shell, nothing_waits_for_a_person_and_the_folder_keeps_its_own_name)
 {
     const char *out =
         TROUPE_OK("run", "--shell",
@@ -114,7 +114,7 @@ HOST_TEST(shell, output_of_just_the_limit_is_whole_and_a_remark_does_not_take_it
     ASSERT_HAS(output, "007\n[The command exited");
 }
 
-HOST_TEST(shell, f18_raw_bytes_that_grow_past_the_limit_as_text_keep_their_file)
+HOST_TEST(shell, raw_bytes_that_grow_past_the_limit_as_text_keep_their_file)
 {
     const char *id = start_bash("head -c 30000 /dev/zero; printf '\\377 end'");
     const char *output = dig_text(result_of(id), "output");
@@ -123,7 +123,7 @@ HOST_TEST(shell, f18_raw_bytes_that_grow_past_the_limit_as_text_keep_their_file)
     cr_assert_eq(output_count(id), 1);
 }
 
-HOST_TEST(shell, f15_g6_what_a_command_leaves_running_lives_until_it_is_stopped)
+HOST_TEST(shell, g6_what_a_command_leaves_running_lives_until_it_is_stopped)
 {
     const char *id = start_bash("sleep 999 & echo $! > stray; echo up");
     assert_result(result_of(id), "ok", "0", "up\n");
@@ -137,7 +137,7 @@ HOST_TEST(shell, f15_g6_what_a_command_leaves_running_lives_until_it_is_stopped)
     EVENTUALLY(inspect_file_count("keepers") == 0);
 }
 
-HOST_TEST(shell, f19_a_time_out_kills_what_ignores_term_and_tells_the_model)
+HOST_TEST(shell, a_time_out_kills_what_ignores_term_and_tells_the_model)
 {
     MODEL_SCRIPT("[{'calls':[{'name':'bash','input':{'command':%s,'timeout':1.5}}]}]",
                  "(trap '' TERM; echo $BASHPID > stubborn; sleep 999) & echo began; sleep 999");
@@ -167,7 +167,7 @@ HOST_TEST(shell, g6_a_command_whose_call_was_given_up_is_killed_by_the_next_inst
     EVENTUALLY(!pid_is_alive(shell) && inspect_file_count("keepers") == 0);
 }
 
-HOST_TEST(shell, g8_f1_a_command_that_ends_while_no_actor_runs_has_its_real_result)
+HOST_TEST(shell, g8_a_command_that_ends_while_no_actor_runs_has_its_real_result)
 {
     const char *id = start_bash(SLOW_WITH_PIDS "; echo 42; exit 7");
     pid_t keeper = test_await_pid("keeper");
@@ -253,7 +253,7 @@ HOST_TEST(shell, g19_the_time_limit_holds_while_no_actor_runs)
     assert_result(result_of(id), "error", "143", "timed out");
 }
 
-HOST_TEST(shell, g19_f17_the_output_cap_holds_while_no_actor_runs)
+HOST_TEST(shell, g19_the_output_cap_holds_while_no_actor_runs)
 {
     const char *id = start_bash(SLOW_WITH_PIDS "; yes 🙂 | head -n 20000000; echo last");
     pid_t keeper = test_await_pid("keeper");

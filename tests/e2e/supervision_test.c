@@ -18,7 +18,6 @@ static void race_to_start(void)
     cr_assert_eq(host_process_count(NULL), json_count(host_actors()));
 }
 
-/* F35 */
 HOST_TEST(supervision, eight_commands_that_race_to_start_it_get_one_host_cold_and_after_a_kill)
 {
     race_to_start();

@@ -234,7 +234,7 @@ HOST_TEST(tasks, output_comes_in_pages_that_cut_no_character)
     EVENTUALLY(text_equal(TROUPE_OK("tasks", id, "--output", "t1"), whole));
 }
 
-HOST_TEST(tasks, f17_the_output_of_one_that_never_stops_printing_can_be_read_to_an_end)
+HOST_TEST(tasks, the_output_of_one_that_never_stops_printing_can_be_read_to_an_end)
 {
     const char *id = start_task("yes 🙂 | head -n 14000000; echo $$ > shell; exec yes 🙂");
     test_await_pid("shell");

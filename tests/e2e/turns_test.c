@@ -35,7 +35,6 @@ HOST_TEST(turns, a_cut_reply_stays_on_a_line_of_its_own)
         dig_text(host_await(dig_text(TROUPE_JSON("show", "--json"), "id"), "notice", 1), "text"));
 }
 
-/* F18 */
 HOST_TEST(turns, control_bytes_pass_into_a_pipe_and_never_to_a_terminal)
 {
     const char *raw = "a\033[?1049hb";
@@ -101,7 +100,7 @@ HOST_TEST(turns, a_start_that_fails_ends_its_turn_with_the_cause_and_blocks_noth
     ASSERT_HAS(dig_text(host_show("moved"), "last_error"), "key revoked");
 }
 
-/* G4, G6, F5 */
+/* G4, G6 */
 HOST_TEST(turns, stop_returns_once_the_turns_have_ended_and_every_call_has_a_result)
 {
     MODEL_SCRIPT("[{'calls':[{'name':'bash','input':{'command':'touch up; exec sleep 987'}},"
@@ -206,7 +205,6 @@ HOST_TEST(turns, a_closed_pipe_or_terminal_stops_nothing)
     TROUPE_OK("wait", "b");
 }
 
-/* F32 */
 HOST_TEST(turns, a_turn_has_the_environment_and_folder_of_its_own_client)
 {
     TROUPE_OK("up", .env = {"STARTER=a"});

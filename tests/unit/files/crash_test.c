@@ -1,4 +1,4 @@
-/* G8 and F36 for a file: a crash, and a full disk, at each step of a change. */
+/* G8 for a file: a crash, and a full disk, at each step of a change. */
 #include "proto/base/text.h"
 #include "proto/os/file.h"
 #include "tests/unit/files/rig.h"

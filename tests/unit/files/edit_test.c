@@ -20,7 +20,6 @@ static const char *apply(const char *content, const char *old, const char *new, 
     return result.content.data;
 }
 
-/* F20 */
 Test(edit, every_byte_outside_the_match_stays)
 {
     static const char *const cases[][4] = {
@@ -44,7 +43,6 @@ Test(edit, every_byte_outside_the_match_stays)
                          i);
 }
 
-/* F22 */
 Test(edit, several_matches_are_an_error_that_says_where_unless_all_are_wanted)
 {
     ASSERT_HAS(apply("x\ny\r\nx\n", "x", "z", false), "2 places, at lines 1, 3");
@@ -55,7 +53,6 @@ Test(edit, several_matches_are_an_error_that_says_where_unless_all_are_wanted)
     ASSERT_TEXT(apply("a\r\nb\r\n", "\r\n", "\n", true), "a\nb\n");
 }
 
-/* F22 */
 Test(edit, no_match_is_an_error_that_shows_what_is_nearest)
 {
     const char *file = "// top\nvoid f() {\n\tn = 2;\n\treturn n + 1;\n}\n";

@@ -152,7 +152,6 @@ Test(search, a_long_result_keeps_to_its_room_and_counts_the_rest)
     ASSERT_HAS(rig_call_in_little_room("glob", "{'pattern':'*'}"), "[Shown: 4 of 10 files.");
 }
 
-/* F26 */
 Test(search, files_that_may_not_be_read_are_left_out)
 {
     write_all(".env sub/b.env sub/c", "word\n");

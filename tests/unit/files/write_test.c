@@ -29,7 +29,6 @@ Test(write, makes_a_file_and_its_folders_with_the_usual_modes)
     cr_assert_eq(rig_ledger_count(), 0);
 }
 
-/* F23 */
 Test(write, replaces_only_what_this_session_has_seen_as_it_is)
 {
     const char *input = test_json("{'path':'a','content':'mine'}");
@@ -69,7 +68,6 @@ Test(write, an_empty_old_only_fills_a_file_that_has_nothing)
     ASSERT_TEXT(test_read("a"), "x");
 }
 
-/* F21 */
 Test(write, links_modes_owners_and_attributes_stay)
 {
     test_write("bin/run.sh", "one two");

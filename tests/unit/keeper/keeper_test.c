@@ -95,7 +95,7 @@ Test(keeper, kills_nothing_for_a_claim_whose_pid_now_means_another_process)
     }
 }
 
-Test(keeper, f15_the_command_ends_with_its_shell_and_the_keeper_stays_for_the_rest)
+Test(keeper, the_command_ends_with_its_shell_and_the_keeper_stays_for_the_rest)
 {
     start("a", bash("(" UNTIL_GO "; seq 100000; touch drained) & seq 30000"));
     claim_t claim = told_of(CLAIM_STRAYS);
@@ -115,7 +115,7 @@ Test(keeper, stopping_strays_leaves_the_commands_own_outcome)
     cr_assert(claim.code == 2 && !claim.cut && is_gone(test_await_pid("stray")));
 }
 
-Test(keeper, g6_f19_a_stop_brings_term_and_then_kill_to_the_whole_tree)
+Test(keeper, g6_a_stop_brings_term_and_then_kill_to_the_whole_tree)
 {
     start("a", bash(STUBBORN "setsid sh -c 'trap \"touch termed; exit\" TERM; echo $$ > suspended; "
                              "kill -STOP $$' & sleep 99"));
@@ -157,7 +157,7 @@ Test(keeper, g19_the_time_limit_holds_with_no_actor)
     cr_assert_eq(keeper_inspect(keepers, "a").cut, CUT_TIMED_OUT);
 }
 
-Test(keeper, f17_past_the_cap_it_keeps_head_and_tail_and_says_what_it_dropped)
+Test(keeper, past_the_cap_it_keeps_head_and_tail_and_says_what_it_dropped)
 {
     enum { LINE_COUNT = 15000000 };
     claim_t claim = run(bash("echo first; yes 🙂 | head -n 15000000; echo last"));
@@ -185,7 +185,7 @@ Test(keeper, output_that_cannot_be_saved_does_not_stop_the_command)
     cr_assert_eq(strlen(test_read("out/put")), KIB);
 }
 
-Test(keeper, f16_f32_the_command_inherits_nothing_of_the_host)
+Test(keeper, the_command_inherits_nothing_of_the_host)
 {
     umask(077);
     signal(SIGPIPE, SIG_IGN);

@@ -1,4 +1,4 @@
-/* F29: whatever a server lists, what is offered is something that every API takes. */
+/* Whatever a server lists, what is offered is something that every API takes. */
 #include "actors/capability/mcp/tool_list.h"
 #include "proto/base/map.h"
 #include "proto/base/text.h"

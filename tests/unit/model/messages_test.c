@@ -22,7 +22,7 @@ TestSuite(messages, .timeout = 30, .init = begin, .fini = talk_end);
 #define STOP(reason)                                                                               \
     "{'type':'message_delta','delta':{'stop_reason':'" reason "'}}", "{'type':'message_stop'}"
 
-Test(messages, blocks_go_back_unchanged_and_in_their_order_f7)
+Test(messages, blocks_go_back_unchanged_and_in_their_order)
 {
     STREAM(THINK(0, "a\\u0000b"), SIGN(0, "S"), SIGN(0, "1"), TEXT(1, "One"),
            START(2, "{'type':'redacted_thinking','data':'R'}"), USE(3, "x", "{}"), THINK(4, ""),
@@ -44,13 +44,13 @@ Test(messages, input_that_is_given_whole_and_then_streamed_counts_once)
     ASSERT_TEXT(CALLED("input.path"), "a");
 }
 
-Test(messages, a_reply_that_starts_over_is_a_failed_try_f14)
+Test(messages, a_reply_that_starts_over_is_a_failed_try)
 {
     STREAM(USE(0, "x", "{}"), "{'type':'message_start'}", USE(0, "x", "{}"), STOP("tool_use"));
     ASSERT_FAILS(true, "message_start");
 }
 
-Test(messages, thinking_that_is_unsigned_or_comes_last_is_left_out_f7)
+Test(messages, thinking_that_is_unsigned_or_comes_last_is_left_out)
 {
     STREAM(THINK(0, "Unsigned"), TEXT(1, "One"), THINK(2, "Last"), SIGN(2, "S"),
            STOP("max_tokens"));
@@ -58,7 +58,7 @@ Test(messages, thinking_that_is_unsigned_or_comes_last_is_left_out_f7)
     ASSERT_JSON(talk_request(), "messages.1.content", "[{'type':'text','text':'One'}]");
 }
 
-Test(messages, calls_with_one_index_or_no_id_stay_apart_whatever_the_reason_f9_f10)
+Test(messages, calls_with_one_index_or_no_id_stay_apart_whatever_the_reason)
 {
     STREAM(USE(0, "x", "{}"), DELTA(0, "input_json", "'partial_json':'{`path`:`a`}'"),
            USE(0, "", "{}"), DELTA(0, "input_json", "'partial_json':'{`path`:`b`}'"),

@@ -37,7 +37,6 @@ Test(commands, only_mode_auto_runs_a_command_unasked)
     EXPECT(POLICY(MODE_AUTO, NULL), ALLOW, "ls > /a", "echo 'open");
 }
 
-/* F24 */
 Test(commands, a_denied_command_is_found_wherever_it_stands)
 {
     EXPECT(usual(), DENY, "git status && rm a", "git status || rm a", "echo; rm a", "echo\nrm a",
@@ -81,7 +80,6 @@ Test(commands, a_deny_rule_sees_through_wrappers)
            "xargs grep rm", "bash -c 'echo rm a'", "sh build.sh rm a", "bash --version", "env");
 }
 
-/* F24 */
 Test(commands, text_that_only_looks_like_a_command_is_free)
 {
     EXPECT(usual(), ALLOW, "echo \"a; rm a\"", "echo '$(rm a)'", "echo \\$\\(rm a\\)", "git rm a",
@@ -113,7 +111,6 @@ Test(commands, what_is_known_only_at_run_time_is_asked_if_a_rule_could_apply)
     EXPECT(POLICY(MODE_AUTO, "-read(*.env)"), ALLOW, "$x a", "echo 'open");
 }
 
-/* F25 */
 Test(commands, a_redirection_is_judged_as_an_edit)
 {
     policy_t policy = usual();

@@ -95,7 +95,6 @@ Test(paths, in_mode_plan_no_rule_allows_an_edit)
     ASSERT_HAS(judge(&policy, "write", "c").reason, "mode plan");
 }
 
-/* F26 */
 Test(paths, links_and_dots_are_resolved_before_rules_are_matched)
 {
     policy_t policy = POLICY(MODE_ASK, "+edit(out/**)", "+edit(vendor/*)", "-read(*.env)");
@@ -159,7 +158,6 @@ static bool shows(const policy_t *policy, const char *tool, const char *searched
                         locate(policy, found).real);
 }
 
-/* F26 */
 Test(paths, a_search_shows_only_what_needs_no_more_asking_than_it_had)
 {
     policy_t policy = POLICY(MODE_ASK, "-read(*.env)", "?read(sub/*)");
