@@ -55,19 +55,39 @@ static const char *prefix_of(const char *session, int64_t id)
     return arena_printf(world.arena, "%s.%" PRId64 NOTIFIER_INFIX, session, id);
 }
 
-/* Whether a job has ended since the last that was announced, and has no further round. */
+static const char *origin_of(const event_list_t *log, int64_t turn)
+{
+    LIST_EACH (event, log)
+        if (event->type == EVENT_PROMPT && event->turn == turn)
+            return event->prompt.origin;
+    violated("turn %" PRId64 " has no prompt", turn);
+}
+
+/* Whether a job has ended since the last that was announced, and has no further round. A merge is
+ * one job with the turns that settle its conflicts. It includes the turns that are woken meanwhile,
+ * until another job has run that may have caused them. */
 static bool has_job_ended(const event_list_t *log, const event_t *due)
 {
     bool has_ended = false;
+    bool is_merge_alone = false;
     LIST_EACH (event, log) {
         if (event->seq >= due->seq)
             break;
-        if (event->type == EVENT_TURN_ENDED || event->type == EVENT_MERGE_ENDED)
+        if (event->type == EVENT_MERGE_STARTED || event->type == EVENT_MERGE_ENDED) {
+            is_merge_alone = event->type == EVENT_MERGE_STARTED;
+            has_ended = !is_merge_alone;
+        } else if (event->type == EVENT_TURN_ENDED) {
+            const char *origin = origin_of(log, event->turn);
+            bool is_woken = text_equal(origin, ORIGIN_TASK) || text_equal(origin, ORIGIN_AGENT);
+            if (text_equal(origin, ORIGIN_MERGE) || (is_woken && is_merge_alone))
+                continue;
+            is_merge_alone = false;
             has_ended = true;
-        else if (event->type == EVENT_CHECK_ENDED)
+        } else if (event->type == EVENT_CHECK_ENDED) {
             has_ended = event->check_ended.end != ROUND_AGAIN;
-        else if (event->type == EVENT_NOTIFICATION_DUE && !event->notification_due.request)
+        } else if (event->type == EVENT_NOTIFICATION_DUE && !event->notification_due.request) {
             has_ended = false;
+        }
     }
     return has_ended;
 }

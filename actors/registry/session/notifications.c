@@ -1,5 +1,6 @@
 #include "actors/registry/session/notifications.h"
 
+#include "actors/registry/db/catalog.h"
 #include "actors/registry/db/vault_refs.h"
 #include "proto/base/clock.h"
 #include "proto/base/text.h"
@@ -98,6 +99,21 @@ static bool was_in_long_merge(const txn_t *self)
     return terms->check || terms->resolve || self->earlier.resolving.key;
 }
 
+/* Whether a merge is settling a conflict, and every turn that has ended since it began was its own
+ * or a wake-up. After any other turn, a wake-up may be the end of that turn's job. */
+static bool has_only_merge_run(const txn_t *self)
+{
+    const session_t *session = &self->session;
+    if (!self->earlier.resolving.key)
+        return false;
+    for (event_t event = {0}; catalog_event_before(self->registry, session->id, &event) &&
+                              event.type != EVENT_MERGE_STARTED;)
+        if (event.type == EVENT_PROMPT && !event.prompt.steer && !event_is_wake_up(&event) &&
+            !text_equal(event.prompt.origin, ORIGIN_MERGE) && !session_turn(session, event.turn))
+            return false;
+    return true;
+}
+
 static bool will_be_woken(const session_t *session)
 {
     LIST_EACH (turn, &session->turns)
@@ -113,8 +129,7 @@ static outcome_t job_end(const txn_t *self, const event_t *event)
     if (event->type == EVENT_CHECK_ENDED && event->check_ended.end != ROUND_AGAIN)
         return round_outcome(event->check_ended.end, event->turn);
     const turn_ended_event_t *ended = &event->turn_ended;
-    if (event->type != EVENT_TURN_ENDED || session->checking.turn ||
-        event->turn == self->earlier.resolving.turn)
+    if (event->type != EVENT_TURN_ENDED || session->checking.turn || has_only_merge_run(self))
         return (outcome_t){0};
     bool is_of_round = self->earlier.checking.turn || event->turn == session->checked.turn;
     if (ended->status == TURN_COMPLETED && (is_of_round || will_be_woken(session)))
@@ -155,6 +170,8 @@ void notifications_open(txn_t *self)
         } else if (event.type == EVENT_MERGE_ENDED && !event.merge_ended.stopped &&
                    was_in_long_merge(self)) {
             add(self, VAULT_REF_OF_OPERATION, of_merge(self, &event.merge_ended));
+        } else if (event.type == EVENT_TURN_ENDED && event.turn == self->earlier.resolving.turn) {
+            has_ended = true; /* the merge's end tells of it */
         } else if (end.status && end.reason != REASON_USER && !has_ended) {
             add(self, end.turn, of_job(self, end, &event));
             has_ended = true;
