@@ -101,6 +101,24 @@ HOST_TEST(mcp_forms, a_restart_keeps_a_form_whose_stream_can_be_resumed)
     expect_end(id, "{'action':'accept','content':{}}");
 }
 
+HOST_TEST(mcp_forms, a_form_that_was_taken_back_is_not_asked_again_when_its_stream_is_resumed)
+{
+    test_write("pushed", test_json("{'jsonrpc':'2.0','method':'notifications/cancelled',"
+                                   "'params':{'requestId':'mine'}}"));
+    mcp_config(mcp_http("docs", ""));
+    MODEL_SCRIPT("[" ELICITS(FORM, "'wait':'go','resumable':true") "]");
+    const char *id = PROMPT("work");
+    host_await(id, "request.opened", 1);
+    test_write("push", "");
+    host_await(id, "request.closed", 1);
+    host_crash("mcp");
+    EVENTUALLY(mcp_count("docs", "GET"));
+    test_write("go", "");
+    host_await(id, "turn.ended", 1);
+    ASSERT_TEXT(mcp_results(id), "ok: docs/echo says nothing");
+    ASSERT_TEXT(pluck(host_events(id), "request.opened", "field"), "name");
+}
+
 HOST_TEST(mcp_forms, a_restart_cancels_a_form_whose_call_it_would_lose)
 {
     mcp_config(mcp_http("docs", ""));

@@ -107,8 +107,14 @@ static void serve_stdio(arena_t *arena)
 /* HTTP. */
 
 static int64_t session;
-static buf_t last_answer; /* for a stream that is resumed */
+static buf_t last_question, last_answer; /* for a stream that is resumed */
 static char *last_wait;
+
+static void stream_question(response_t *response)
+{
+    if (last_question.size)
+        buf_printf(&response->body, "data: %s\n", buf_text(&last_question));
+}
 
 static void stream_answer(const request_t *request, response_t *response)
 {
@@ -137,11 +143,9 @@ static void stream_call(const request_t *request, const jsonrpc_t *call, respons
 {
     json_object *arguments = arguments_of(call);
     buf_puts(&response->body, json_flag(arguments, "resumable") ? "id: e1\ndata:\n\n" : ":\n\n");
-    if (json_str(arguments, "ask")) {
-        buf_puts(&response->body, "data: ");
-        put_question(&response->body, call);
-        buf_putc(&response->body, '\n');
-    }
+    buf_truncate(&last_question, 0);
+    put_question(&last_question, call);
+    stream_question(response);
     size_t size = response->body.size;
     buf_truncate(&last_answer, 0);
     mock_answer(&mock, call, &last_answer, request->arena);
@@ -176,6 +180,7 @@ static void respond(void *context, const request_t *request, response_t *respons
     if (greets && !modern)
         buf_printf(&response->headers, "Mcp-Session-Id: %s\r\n", token);
     if (text_equal(request->method, "GET")) {
+        stream_question(response);
         stream_answer(request, response);
     } else if (message.kind != JSONRPC_REQUEST) {
         response->status = 202;

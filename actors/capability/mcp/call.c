@@ -370,10 +370,11 @@ const char *call_on_form(connection_t *conn, const jsonrpc_t *request)
     open_call_t *self = call_of(conn);
     sent_t *sent = &self->sent;
     /* A stream that is resumed may give again what an earlier instance has taken. */
-    if (str_list_has(&sent->interview.ids, request->id) ||
-        (self->resumed && str_list_has(&sent->settled, request->id)))
+    bool is_over =
+        str_list_has(&sent->settled, request->id) || str_list_has(&sent->retracted, request->id);
+    if (str_list_has(&sent->interview.ids, request->id) || (self->resumed && is_over))
         return NULL;
-    if (sent->settled.count >= FORM_COUNT_MAX)
+    if (sent->settled.count + sent->retracted.count >= FORM_COUNT_MAX)
         return "this call has had too many forms";
     const char *fault = interview_add(&sent->interview, self->job->arena,
                                       conn->pool->actor->scratch, request->id, request->params);
@@ -385,8 +386,11 @@ const char *call_on_form(connection_t *conn, const jsonrpc_t *request)
 void call_on_retracted(connection_t *conn, const char *id)
 {
     open_call_t *self = call_of(conn);
-    if (interview_drop(&self->sent.interview, id))
-        on_interview_changed(self);
+    arena_t *arena = self->job->arena;
+    if (!interview_drop(&self->sent.interview, id))
+        return;
+    *LIST_PUSH(arena, &self->sent.retracted) = arena_strdup(arena, id);
+    on_interview_changed(self);
 }
 
 /* Cleaning up. */

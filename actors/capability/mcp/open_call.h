@@ -6,7 +6,8 @@
 
 /* `id` is 0 between rounds. `state` and `responses`, the members of `inputResponses`, go with the
  * next. `settled` has the ids of the forms that a legacy server has been answered, and the last of
- * them got `reply` in the message with that number. */
+ * them got `reply` in the message with that number. `retracted` has the ids of those that the
+ * server has taken back. */
 #define SENT_FIELDS(F, KEYED)                                                                      \
     F(str, call, REQUIRED)                                                                         \
     KEYED(str, connection, "link", REQUIRED)                                                       \
@@ -19,7 +20,8 @@
     F(str_list, responses, OPTIONAL)                                                               \
     F(str_list, settled, OPTIONAL)                                                                 \
     F(str, reply, OPTIONAL)                                                                        \
-    F(int64, reply_number, OPTIONAL)
+    F(int64, reply_number, OPTIONAL)                                                               \
+    F(str_list, retracted, OPTIONAL)
 typedef struct {
     SENT_FIELDS(AS_MEMBER, AS_KEYED_MEMBER)
 } sent_t;
