@@ -302,6 +302,8 @@ const event_t *prompt_of(const event_list_t *log, int64_t turn);
 /* Whether no session has anything open. */
 bool oracle_is_at_rest(void);
 
+bool oracle_is_stopped_or_ended(const char *session, int64_t turn);
+
 /* Whether the turn has been stopped, or is ending or has ended for another cause. */
 bool oracle_is_cut(const char *session, int64_t turn);
 

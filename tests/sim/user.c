@@ -136,12 +136,10 @@ static void on_stopped(void *context, const envelope_t *in)
 {
     tab_t *tab = context;
     DEMAND(in->msg.type == MSG_DONE, "a stop was refused");
-    bool settled = false;
-    LIST_EACH (event, oracle_events(tab->id)) {
-        settled |= event->type == EVENT_TURN_ENDED && event->turn == tab->stopped_through;
-        settled |= event->type == EVENT_STOP && event->stop.last >= tab->stopped_through;
-    }
-    DEMAND(settled, "G1: an acknowledged stop is not on disk");
+    /* A stop that changes nothing is not logged: an earlier one may have stopped these turns. */
+    for (int64_t turn = 1; turn <= tab->stopped_through; turn++)
+        DEMAND(oracle_is_stopped_or_ended(tab->id, turn),
+               "G1: an acknowledged stop of turn %" PRId64 " is not on disk", turn);
 }
 
 static secrets_t secrets(void)

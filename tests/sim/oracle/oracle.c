@@ -180,10 +180,16 @@ bool oracle_is_at_rest(void)
     return !purging && streams_are_done();
 }
 
+bool oracle_is_stopped_or_ended(const char *session, int64_t turn)
+{
+    const account_t *account = map_get(accounts, session);
+    return account->turns[turn].stopped || account->turns[turn].ended;
+}
+
 bool oracle_is_cut(const char *session, int64_t turn)
 {
     const account_t *account = map_get(accounts, session);
-    return account->turns[turn].stopped || account->turns[turn].ended || account->ending;
+    return oracle_is_stopped_or_ended(session, turn) || account->ending;
 }
 
 void oracle_start(void)
