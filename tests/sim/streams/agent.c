@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     sim_process_t *process;
     bool is_greeted, is_open, has_reopened;
+    bool is_gone;       /* the log has its end */
     const char *prompt; /* the id of the request that it works on */
     int calls_left;
     const char *unsaid; /* of its reply */
@@ -296,6 +297,18 @@ static void on_interrupted(const event_t *event)
     self.continuations++;
 }
 
+/* A process that was being shut down has not died, whatever ends it. The host may also lose a
+ * process before it has started, and that is a death. */
+static void on_gone(void)
+{
+    agent_t *agent = self.latest;
+    DEMAND(!agent || !agent->process->effect.running, "G36: an agent that runs is said to be gone");
+    DEMAND(!self.open_requests, "G38: a request outlives its agent");
+    self.deaths += !agent || agent->is_gone || !agent->process->claim.cut;
+    if (agent)
+        agent->is_gone = true;
+}
+
 static void on_completed(void)
 {
     const agent_t *agent = self.latest;
@@ -330,10 +343,7 @@ void agent_judge(const event_list_t *log, const event_t *event)
         self.turn = event->turn;
         self.deaths = 0;
     } else if (event->type == EVENT_HOSTING_ENDED) {
-        const sim_process_t *process = self.latest ? self.latest->process : NULL;
-        DEMAND(!process || !process->effect.running, "G36: an agent that runs is said to be gone");
-        DEMAND(!self.open_requests, "G38: a request outlives its agent");
-        self.deaths += !process || !process->claim.cut || process->effect.lost;
+        on_gone();
     } else if (!self.turn || event->turn != self.turn) {
         return;
     } else if (event->type == EVENT_TEXT) {
