@@ -131,6 +131,7 @@ void notifications_judge(const event_list_t *log, const event_t *event)
     else if (event->type == EVENT_TURN_STARTED || event->type == EVENT_STOP ||
              (event->type == EVENT_AGENT_ENDED && event->agent_ended.status == TURN_STOPPED) ||
              (event->type == EVENT_MERGE_ENDED && event->merge_ended.stopped) ||
+             (event->type == EVENT_CHECK_ENDED && event->check_ended.end == ROUND_STOPPED) ||
              (event->type == EVENT_TURN_ENDED && event->turn_ended.reason == REASON_USER))
         forget_end(event->session);
     else if (event->type == EVENT_TURN_ENDED && notifications_are_on() && !event->copied &&
