@@ -1,6 +1,7 @@
 /* What a new worktree starts with: its base, submodules, included files, set-up and a fork's files.
  */
 #include "proto/base/text.h"
+#include "proto/os/file.h"
 #include "tests/e2e/life.h"
 #include "tests/e2e/repo.h"
 #include "tests/support/bare.h"
@@ -168,8 +169,25 @@ HOST_TEST(fill, a_late_request_to_make_a_forks_worktree_replaces_no_file_after_g
 
     ask(NAME_REGISTRY, (msg_t){MSG_DELETE_SESSION, .delete_session.session = "copy"});
     TROUPE("gc");
-    cr_assert_eq(ask(NAME_WORKSPACE, late).type, MSG_COPIED);
+    cr_assert_eq(ask(NAME_WORKSPACE, late).type, MSG_REFUSED);
     ASSERT_TEXT(SH("cat a", .cwd = fork.cwd), "mine\n");
+}
+
+HOST_TEST(fill, a_late_request_does_not_bring_back_the_worktree_of_a_deleted_fork)
+{
+    repo_make("echo base > a");
+    TROUPE_OK("run", "--name", "first", "--shell", "echo one > a");
+    TROUPE_OK("fork", "first", "--worktree", "--name", "copy");
+    session_t fork = ask(NAME_REGISTRY, (msg_t){MSG_FIND, .find.session = "copy"}).found.session;
+    fork.worktree.base = NULL;
+    TROUPE_OK("rm", "--force", "copy");
+    TROUPE_OK("gc");
+
+    msg_t reply = ask(NAME_WORKSPACE, (msg_t){MSG_MAKE_WORKTREE, .make_worktree.session = fork});
+
+    cr_assert_not(file_exists(fork.worktree.folder));
+    ASSERT_TEXT(SH("git for-each-ref refs/heads/troupe refs/troupe"), "");
+    cr_assert_eq(reply.type, MSG_REFUSED);
 }
 
 HOST_TEST(fill, a_mistake_in_the_settings_leaves_no_fork_behind)

@@ -29,6 +29,8 @@ typedef struct {
 struct tracked_sessions {
     actor_t *actor;
     git_jobs_t *jobs;
+    session_deleted_fn *on_deleted;
+    void *context;
     watcher_t watcher;
     map_t *by_id;
 };
@@ -253,6 +255,8 @@ static void on_work(void *context, const work_t *work)
     tracked_sessions_t *self = context;
     tracked_t *tracked = map_get(self->by_id, work->session.id);
     bool was_merging = tracked && checked_merge(tracked);
+    if (work->session.deleted)
+        self->on_deleted(self->context, work->session.id);
     if (session_needs(&work->session, ROLE_WORKSPACE)) {
         if (!tracked) {
             map_put(self->by_id, work->session.id, tracked = mem_alloc(sizeof *tracked));
@@ -268,11 +272,12 @@ static void on_work(void *context, const work_t *work)
         advance_merges(self);
 }
 
-tracked_sessions_t *tracked_sessions_new(actor_t *actor, git_jobs_t *jobs)
+tracked_sessions_t *tracked_sessions_new(actor_t *actor, git_jobs_t *jobs,
+                                         session_deleted_fn *on_deleted, void *context)
 {
     static const watcher_ops_t ops = {on_work, advance_merges};
     tracked_sessions_t *self = mem_alloc(sizeof *self);
-    *self = (tracked_sessions_t){.actor = actor, .jobs = jobs, .by_id = map_new()};
+    *self = (tracked_sessions_t){actor, jobs, on_deleted, context, .by_id = map_new()};
     watcher_start(&self->watcher, actor->peer, ROLE_WORKSPACE, &ops, self);
     return self;
 }

@@ -49,7 +49,9 @@ typedef struct {
     const char *name;
     header_t asked;
     git_job_t *job;
-    request_t report; /* of the job's event, if it has one */
+    /* A fork's worktree asks the registry twice: before its job, and to report the job's event. */
+    request_t lookup;
+    request_t report;
 } pending_t;
 
 static void reply(pending_t *pending)
@@ -66,15 +68,19 @@ static void reply(pending_t *pending)
     git_job_free(job);
 }
 
-/* A refusal means that the log has the event already, or that the session is gone. */
-static void on_reported(void *context, const envelope_t *in)
+static void reply_copied(pending_t *pending)
 {
-    (void)in;
-    pending_t *pending = context;
     git_job_t *job = pending->job;
     job->reply = (msg_t){MSG_COPIED, .copied = {job->session->id}};
     job->told.output = str_list_join(&job->notes, "\n", job->arena);
     reply(pending);
+}
+
+/* A refusal means that the log has the event already, or that the session is gone. */
+static void on_reported(void *context, const envelope_t *in)
+{
+    (void)in;
+    reply_copied(context);
 }
 
 static void on_answered(void *context, git_job_t *job)
@@ -91,31 +97,32 @@ static void on_answered(void *context, git_job_t *job)
              &(msg_t){MSG_REPORT, .report = report}, NULL, on_reported, pending);
 }
 
-/* The jobs that have not ended are freed with their queues. */
-static void drop_reports(workspace_t *self)
+/* Frees the jobs that wait for the registry. The others are freed with their queues. */
+static void drop_requests(workspace_t *self)
 {
     MAP_EACH (pending_t, pending, self->pending, self->actor->scratch) {
-        if (request_is_open(&pending->report)) {
+        if (request_is_open(&pending->lookup) || request_is_open(&pending->report)) {
+            request_cancel(&pending->lookup);
             request_cancel(&pending->report);
             git_job_free(pending->job);
         }
     }
 }
 
-static void answer(workspace_t *self, const envelope_t *in, const char *checkout,
-                   const session_t *session, int (*work)(git_job_t *job))
+/* Takes on a request, with a job that is not started yet. Gives NULL for a repeat. */
+static pending_t *pending_new(workspace_t *self, const envelope_t *in, const char *checkout,
+                              const session_t *session)
 {
     const char *name =
         arena_printf(self->peer->scratch, "%s %" PRId64, in->header.from, in->header.id);
     if (map_get(self->pending, name))
-        return;
+        return NULL;
     git_job_t *job = git_job_new(self->jobs, checkout, &in->secrets.env, session, &in->msg);
     job->reply.type = MSG_DONE;
     if (session) {
         bool makes = in->msg.type == MSG_MAKE_WORKTREE;
         job->git.client = *(secrets_t *)record_copy(job->arena, &kind_secrets, &in->secrets);
         work_distrust(job, makes ? &in->msg.make_worktree.sandbox : NULL);
-        owned_refs_load(job, makes);
     }
     pending_t *pending = arena_alloc(job->arena, sizeof *pending);
     *pending = (pending_t){
@@ -125,7 +132,18 @@ static void answer(workspace_t *self, const envelope_t *in, const char *checkout
         .job = job,
     };
     map_put(self->pending, name, pending);
-    git_job_start(job, work, on_answered, pending);
+    return pending;
+}
+
+static void answer(workspace_t *self, const envelope_t *in, const char *checkout,
+                   const session_t *session, int (*work)(git_job_t *job))
+{
+    pending_t *pending = pending_new(self, in, checkout, session);
+    if (!pending)
+        return;
+    if (session)
+        owned_refs_load(pending->job, false);
+    git_job_start(pending->job, work, on_answered, pending);
 }
 
 static void on_diff(void *state, const envelope_t *in)
@@ -138,20 +156,61 @@ static void on_check_worktree(void *state, const envelope_t *in)
     answer(state, in, in->msg.check_worktree.root, NULL, new_worktree_check);
 }
 
+static void refuse_fork(pending_t *pending, const char *reason)
+{
+    pending->job->failed = true;
+    err_set(&pending->job->err, "%s", reason);
+    reply(pending);
+}
+
+static void on_fork_found(void *context, const envelope_t *in)
+{
+    pending_t *pending = context;
+    git_job_t *job = pending->job;
+    if (in->msg.type == MSG_REFUSED) {
+        refuse_fork(pending, in->msg.refused.reason);
+    } else if (in->msg.found.session.worktree.base) {
+        reply_copied(pending);
+    } else {
+        owned_refs_load(job, true);
+        git_job_start(job, new_worktree_make, on_answered, pending);
+    }
+}
+
+/* The answer to an open lookup may be older than this deletion, and come after the cleanup. A job
+ * that has been started is ahead of the cleanup in its checkout's queue. */
+static void on_deleted(void *context, const char *session)
+{
+    workspace_t *self = context;
+    MAP_EACH (pending_t, pending, self->pending, self->actor->scratch) {
+        if (request_is_open(&pending->lookup) && text_equal(pending->job->session->id, session)) {
+            request_cancel(&pending->lookup);
+            refuse_fork(pending, "the fork has been deleted");
+        }
+    }
+}
+
+/* The request may be late or a repeat, so only the registry can say whether the worktree is still
+ * wanted. One that was made after its session's cleanup would never be removed. */
 static void on_make_worktree(void *state, const envelope_t *in)
 {
     workspace_t *self = state;
     const session_t *session = &in->msg.make_worktree.session;
     const worktree_t *worktree = &session->worktree;
     const char *folder = home_worktree(self->actor->scratch, self->actor->home, session->id);
-    if (worktree->base)
+    bool is_fork = worktree->seed && worktree->source && worktree->branch &&
+                   name_is_valid(session->id) && text_equal(worktree->folder, folder);
+    if (worktree->base) {
         peer_reply(self->peer, &in->header, &(msg_t){MSG_COPIED, .copied = {session->id}}, NULL);
-    else if (worktree->seed && worktree->source && worktree->branch && name_is_valid(session->id) &&
-             text_equal(worktree->folder, folder))
-        answer(self, in, session->root, session, new_worktree_make);
-    else
+    } else if (!is_fork) {
         peer_refuse(self->peer, &in->header, REFUSAL_INVALID,
                     "session %s is no fork with a worktree", session->id);
+    } else {
+        pending_t *pending = pending_new(self, in, session->root, session);
+        if (pending)
+            peer_ask(self->peer, &pending->lookup, NAME_REGISTRY,
+                     &(msg_t){MSG_FIND, .find.session = session->id}, NULL, on_fork_found, pending);
+    }
 }
 
 static void on_check_merged(void *state, const envelope_t *in)
@@ -295,7 +354,7 @@ static void *start(actor_t *actor, err_t *err)
         actor->scratch, home_store(actor->scratch, actor->home, NAME_WORKSPACE), "/shadows"));
     workspace_t *self = mem_alloc(sizeof *self);
     *self = (workspace_t){actor, actor->peer, .jobs = git_jobs_new(actor), .pending = map_new()};
-    self->sessions = tracked_sessions_new(actor, self->jobs);
+    self->sessions = tracked_sessions_new(actor, self->jobs, on_deleted, self);
     TAILQ_INIT(&self->rounds);
     self->sweeper = worker_new(actor);
     on_sweep_due(self);
@@ -321,7 +380,7 @@ static void destroy(void *state)
     alarm_cancel(&self->sweep_timer);
     while (!TAILQ_EMPTY(&self->rounds))
         drop_round(self);
-    drop_reports(self);
+    drop_requests(self);
     git_jobs_destroy(&self->jobs);
     map_destroy(&self->pending, NULL);
     free(self);
