@@ -10,7 +10,7 @@
     "{'calls':[{'name':'bash','input':{'command':'echo "                                           \
     "ONE'}},{'name':'bash','input':{'command':'echo TWO'}}]"
 
-HOST_TEST(compaction, F39_compact_replaces_what_is_sent_and_the_log_stays_whole)
+HOST_TEST(compaction, compact_replaces_what_is_sent_and_the_log_stays_whole)
 {
     test_write("AGENTS.md", "Old rule");
     MODEL_SCRIPT("{'<summary>':['Fine'],'':[" TWO_CALLS "},'Done','THE GIST']}");
@@ -128,7 +128,7 @@ HOST_TEST(compaction, a_call_in_place_of_a_summary_is_paid_for_and_not_run)
     cr_assert_float_eq(json_object_get_double(dig(TROUPE_JSON("show", "--json"), "cost")), 3, 1e-6);
 }
 
-HOST_TEST(compaction, F39_in_mid_turn_the_unseen_results_stay_and_the_instructions_are_read_again)
+HOST_TEST(compaction, in_mid_turn_the_unseen_results_stay_and_the_instructions_are_read_again)
 {
     HOST_CONFIG("{'mode':'auto','models':{'openai/mock':{'context':50000}}}");
     MODEL_SCRIPT("{'<summary>':['','Finished'],'':[[{'bash':'echo New rule > AGENTS.md; echo ONE',"
@@ -313,8 +313,7 @@ HOST_TEST(compaction, a_wake_up_that_is_too_long_for_the_context_is_cut_and_stay
     ASSERT_HAS(model_heard(-1, "user"), "789\n</task_result>");
 }
 
-HOST_TEST(compaction,
-          F40_a_context_too_small_to_work_in_fails_with_no_request_and_names_the_way_out)
+HOST_TEST(compaction, a_context_too_small_to_work_in_fails_with_no_request_and_names_the_way_out)
 {
     HOST_CONFIG("{'models':{'openai/mock':{'context':1000}}}");
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "work"), 1)->err, "OLLAMA_CONTEXT_LENGTH");
@@ -324,14 +323,14 @@ HOST_TEST(compaction,
     cr_assert_eq(model_request_count(), 0);
 }
 
-HOST_TEST(compaction, F40_with_nothing_to_summarise_an_overflow_fails_at_once)
+HOST_TEST(compaction, with_nothing_to_summarise_an_overflow_fails_at_once)
 {
     MODEL_SCRIPT("[" OVERFLOW "]");
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "work"), 1)->err, "too long by themselves");
     cr_assert_eq(model_request_count(), 1);
 }
 
-HOST_TEST(compaction, F40_a_summary_that_overflows_too_is_tried_a_few_times_and_a_crash_adds_none)
+HOST_TEST(compaction, a_summary_that_overflows_too_is_tried_a_few_times_and_a_crash_adds_none)
 {
     MODEL_SCRIPT("{'<record>':[{'hang':true}],'':['Hello'," OVERFLOW "]}");
     TROUPE_OK("run", "--name", "long", "EARLY");
@@ -344,7 +343,7 @@ HOST_TEST(compaction, F40_a_summary_that_overflows_too_is_tried_a_few_times_and_
     cr_assert_eq(model_request_count(), 5);
 }
 
-HOST_TEST(compaction, F40_a_summary_that_leaves_nothing_to_cut_is_not_made_again)
+HOST_TEST(compaction, a_summary_that_leaves_nothing_to_cut_is_not_made_again)
 {
     MODEL_SCRIPT("{'<summary>':[" OVERFLOW "],'':['Hello',[" OVERFLOW ",'THE GIST']]}");
     TROUPE_OK("run", "EARLY");
@@ -352,7 +351,7 @@ HOST_TEST(compaction, F40_a_summary_that_leaves_nothing_to_cut_is_not_made_again
     cr_assert_eq(model_request_count(), 4);
 }
 
-HOST_TEST(compaction, F40_two_summaries_cut_the_unseen_results_ever_shorter_and_then_the_turn_fails)
+HOST_TEST(compaction, two_summaries_cut_the_unseen_results_ever_shorter_and_then_the_turn_fails)
 {
     MODEL_SCRIPT("{'<record>':['THE GIST'],'':[{'bash':%s}," OVERFLOW "]}", lines(4000));
     ASSERT_HAS(ASSERT_EXIT(TROUPE("run", "--mode", "auto", "work"), 1)->err, "after two summaries");

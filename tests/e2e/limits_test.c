@@ -219,7 +219,7 @@ HOST_TEST(limits, leave_out_a_server_whose_tools_are_too_many_with_the_others)
     cr_assert_eq(test_count(pluck(host_events(session), "tools.listed", "tools"), "mcp__"), 1400);
 }
 
-HOST_TEST(limits, F33_a_reply_in_many_pieces_takes_room_in_step_with_its_size)
+HOST_TEST(limits, a_reply_in_many_pieces_takes_room_in_step_with_its_size)
 {
     MODEL_SCRIPT("[{'chunks':['0123456789'],'repeat':20000}]");
 
@@ -230,7 +230,7 @@ HOST_TEST(limits, F33_a_reply_in_many_pieces_takes_room_in_step_with_its_size)
     cr_assert_lt(store.st_size, 2 * MIB);
 }
 
-HOST_TEST(limits, F34_a_client_that_stops_reading_holds_nobody_up_and_then_misses_nothing)
+HOST_TEST(limits, a_client_that_stops_reading_holds_nobody_up_and_then_misses_nothing)
 {
     start_capped();
     const char *text = times("0123456789abcde\n", 4 * KIB);

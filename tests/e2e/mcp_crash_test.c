@@ -140,7 +140,7 @@ HOST_TEST(mcp_crash, down_ends_even_a_stubborn_server_and_its_call_ends_cancelle
     ASSERT_TEXT(pluck(host_events(id), "tool.finished", "status"), "cancelled ok");
 }
 
-HOST_TEST(mcp_crash, F30_few_servers_of_finished_sessions_stay_and_none_after_a_crash)
+HOST_TEST(mcp_crash, few_servers_of_finished_sessions_stay_and_none_after_a_crash)
 {
     test_write("wrapper", "\"$1\" . docs stubborn; true\n");
     mcp_config(test_json("'command':'sh','args':['wrapper',%s]", MCP_PROGRAM));

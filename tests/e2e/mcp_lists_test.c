@@ -171,7 +171,7 @@ HOST_TEST(mcp_lists, the_file_of_a_list_is_put_back_if_lost_and_goes_with_its_la
     client_close(&client);
 }
 
-HOST_TEST(mcp_lists, F30_its_servers_run_while_a_client_is_attached_and_stop_when_it_dies)
+HOST_TEST(mcp_lists, its_servers_run_while_a_client_is_attached_and_stop_when_it_dies)
 {
     const char *id = mcp_turn();
     command_t *holder = editor(id);

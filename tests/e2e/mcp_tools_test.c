@@ -14,7 +14,7 @@ HOST_TEST(mcp_tools, a_turn_without_servers_waits_for_none_and_has_no_such_tool)
     ASSERT_HAS(mcp_results(id), "error: There is no tool named \"mcp__docs__echo\"");
 }
 
-HOST_TEST(mcp_tools, F27_a_noisy_server_works_and_its_line_is_logged)
+HOST_TEST(mcp_tools, a_noisy_server_works_and_its_line_is_logged)
 {
     mcp_config(mcp_stdio("docs", "noisy"));
     MODEL_SCRIPT("[" ECHO("{'text':'hi'}") "]");
@@ -31,7 +31,7 @@ HOST_TEST(mcp_tools, a_server_that_speaks_only_the_modern_protocol_works)
     cr_assert_eq(mcp_count("docs", "notifications/initialized"), 0);
 }
 
-HOST_TEST(mcp_tools, F29_both_pages_load_and_a_bad_tool_is_named_once)
+HOST_TEST(mcp_tools, both_pages_load_and_a_bad_tool_is_named_once)
 {
     test_write("docs.tools",
                test_json("{'first':{'tools':[" TOOL(
@@ -66,7 +66,7 @@ HOST_TEST(mcp_tools, a_list_is_logged_when_it_changes_and_not_offered_when_its_s
     ASSERT_TEXT(mcp_offered(), "");
 }
 
-HOST_TEST(mcp_tools, F28_a_slow_server_is_waited_for_and_a_mute_or_dead_one_is_named)
+HOST_TEST(mcp_tools, a_slow_server_is_waited_for_and_a_mute_or_dead_one_is_named)
 {
     HOST_CONFIG("{'mcpServers':{'slow':{'command':'sh','args':['-c',%s,%s]},'mute':{%j},"
                 "'dead':{'command':'sh','args':['-c','echo no database >&2; exit 7']},"
@@ -87,7 +87,7 @@ HOST_TEST(mcp_tools, F28_a_slow_server_is_waited_for_and_a_mute_or_dead_one_is_n
     ASSERT_EXIT(TROUPE("run", "--timeout", "9", "another"), 0);
 }
 
-HOST_TEST(mcp_tools, F28_a_server_that_exits_in_a_call_gives_an_error_and_starts_again)
+HOST_TEST(mcp_tools, a_server_that_exits_in_a_call_gives_an_error_and_starts_again)
 {
     mcp_config(mcp_stdio("docs", ""));
     MODEL_SCRIPT("[" ECHO("{'exit':'out of luck'}") "," ECHO("{'text':'back'}") "]");
@@ -177,7 +177,7 @@ HOST_TEST(mcp_tools, a_call_is_asked_and_always_allows_that_tool)
     cr_assert_eq(mcp_count("docs", "tools/call"), 2);
 }
 
-HOST_TEST(mcp_tools, F32_a_server_gets_the_folder_and_environment_of_its_prompt_less_model_keys)
+HOST_TEST(mcp_tools, a_server_gets_the_folder_and_environment_of_its_prompt_less_model_keys)
 {
     TROUPE_OK("up", .env = {"AUTHOR=A"});
     mcp_config(test_json("%j,'env':{'OWN':'${WHO}-x'}", mcp_stdio("docs", "")));

@@ -142,7 +142,7 @@ HOST_TEST(rm, a_purge_that_a_crash_cuts_goes_on)
     ASSERT_TEXT(life_tables(), "head meta reviews");
 }
 
-HOST_TEST(rm, F33_the_store_stops_growing)
+HOST_TEST(rm, the_store_stops_growing)
 {
     const char *saved = life_long_export(1000);
     size_t early = 0;

@@ -115,7 +115,7 @@ Test(store, a_newer_format_is_refused_untouched_with_both_named)
     cr_assert_arr_eq(data_file().data, before.data, before.size);
 }
 
-Test(store, F36_a_changed_byte_damages_its_row_alone)
+Test(store, a_changed_byte_damages_its_row_alone)
 {
     given_a_store_with(3);
     bytes_t bytes = data_file();
@@ -128,7 +128,7 @@ Test(store, F36_a_changed_byte_damages_its_row_alone)
     store_close(&store);
 }
 
-Test(store, F36_a_file_that_was_halved_emptied_or_overwritten_is_damaged_until_it_is_set_aside)
+Test(store, a_file_that_was_halved_emptied_or_overwritten_is_damaged_until_it_is_set_aside)
 {
     given_a_store_with(2000);
     bytes_t whole = data_file();
@@ -162,7 +162,7 @@ Test(store, a_sound_store_opens_however_its_last_pages_were_used)
     }
 }
 
-Test(store, F36_a_commit_that_fails_makes_none_of_its_writes_and_the_next_one_works)
+Test(store, a_commit_that_fails_makes_none_of_its_writes_and_the_next_one_works)
 {
     store_t *store = open_store(1);
     signal(SIGXFSZ, SIG_IGN);
