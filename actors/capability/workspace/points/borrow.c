@@ -16,8 +16,7 @@
 /* Any other conversion changes a file's size. */
 #define MAY_BE_CONVERTED ":(exclude,attr:!filter !ident !working-tree-encoding)"
 
-/* How an entry of the index starts, as gitformat-index(5) lays it out. Each number is big-endian.
- */
+/* How an entry of the index starts, as in gitformat-index(5). Each number is big-endian. */
 typedef struct {
     uint32_t ctime[2];
     uint32_t mtime[2];
@@ -93,8 +92,8 @@ static const char *list_sizes(const git_t *git, bytes_t entries)
 }
 
 /* Git stores a ctime to the nanosecond, but compares only its seconds, and no stable command prints
- * it. So it is read from the index itself. Where the entries there
- * are not those that git lists, as in a sparse index, the times differ and the files are read. */
+ * it. So it is read from the index itself. Where the entries there are not those that git lists, as
+ * in a sparse index, the times differ and the files are read. */
 static int open_index(audit_t *self)
 {
     const char *path = shadow_path(self->shadow, "index");
